@@ -1,0 +1,1 @@
+"""The algorithms, their training and the bundled weights: arrays in, arrays out."""

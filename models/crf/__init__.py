@@ -1,0 +1,1 @@
+"""The conditional random field: its energy and its solver."""

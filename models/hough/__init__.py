@@ -1,0 +1,1 @@
+"""Class-specific Hough forests and their top-down segmentations."""

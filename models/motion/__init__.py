@@ -1,0 +1,1 @@
+"""Optical flow, evidence carried along it, and tracks."""

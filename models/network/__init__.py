@@ -1,0 +1,1 @@
+"""The networks: inference on ONNX Runtime, and their training in torch."""

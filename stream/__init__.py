@@ -1,0 +1,1 @@
+"""Messages, transport, and video in and out. Knows no algorithm."""

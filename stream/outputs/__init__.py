@@ -1,0 +1,1 @@
+"""What a run writes: masks, objects, the overlay and run.json."""
