@@ -1,0 +1,38 @@
+"""The reader: a decoded frame becomes the working image, with its motion."""
+
+from typing import Annotated
+
+import msgspec
+
+from ..models.folder import Model
+from ..models.motion.flow import Flow
+from ..stream.messages import Frame, Picture
+from ..stream.video.decoded import Decoded
+
+MULTIPLE = 8
+
+
+class Reader:
+    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+        height: Annotated[int, msgspec.Meta(ge=32, le=1080)] = 360  # the shorter side
+        pictures: bool = False  # pass on the full-size pixels, which only the overlay needs
+        motion: bool = True
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        self._settings = settings
+        self._flow = Flow() if settings.motion else None
+
+    def step(self, decoded: Decoded) -> tuple[Picture, Frame]:
+        pixels = decoded.pixels
+        image = pixels.rgb(*working_size(*pixels.shown, self._settings.height))
+        flow, trust = self._flow.step(image) if self._flow else (None, None)
+        yuv = pixels.i420() if self._settings.pictures else None
+        picture = Picture(
+            decoded.number, decoded.time, decoded.duration, decoded.name, *pixels.size, yuv
+        )
+        return picture, Frame(decoded.time, image, flow, trust)
+
+
+def working_size(width: int, height: int, shorter_side: int) -> tuple[int, int]:
+    scale = shorter_side / min(width, height) / MULTIPLE
+    return round(width * scale) * MULTIPLE, round(height * scale) * MULTIPLE

@@ -1,0 +1,55 @@
+"""The one way in: a path becomes a sequence of frames."""
+
+import math
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from ..errors import InputError
+from .decoded import FPS, Decoded
+from .selection import Selection
+from .stills import Stills, images_in, is_image
+
+__all__ = ["Decoded", "Source", "open_source"]
+
+
+class Source(Protocol):
+    """Iterating gives at least one frame. At damage it raises InputError, after the good frames."""
+
+    count: int | None  # the frames to expect, for progress: a video's header can be wrong
+
+    def __iter__(self) -> Iterator[Decoded]: ...
+
+
+def open_source(
+    path: Path | str,
+    start: float | None = None,
+    end: float | None = None,
+    every: int = 1,
+    fps: float | None = None,
+) -> Source:
+    """A video, an image or a folder of images, from `start` to `end` seconds.
+
+    `fps` spaces images, and the frames of a bare stream that has no timestamps.
+    """
+    selection = Selection(start or 0, math.inf if end is None else end, every)
+    if fps is not None and not 0.001 <= fps <= 1000:
+        raise InputError(f"fps must be from 0.001 to 1000, not {fps:g}")
+    try:
+        status = os.stat(path)  # noqa: PTH116 (Path("") would be the current folder)
+        path = Path(path)
+        if stat.S_ISDIR(status.st_mode):
+            return Stills(path, images_in(path), selection, fps or FPS)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path} is not a file or a folder")
+    if not status.st_size:
+        raise InputError(f"{path} is empty")
+    if is_image(path):
+        return Stills(path, [path], selection, fps or FPS)
+    from .video import Video  # FFmpeg's libraries are slow to load
+
+    return Video(path, selection, fps)
