@@ -1,0 +1,129 @@
+"""A trained forest for each thing class, and its file."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...stream.errors import InputError
+from .channels import CHANNELS
+from .windows import BOX, CORNERS, CUT, PATCH, SIDE
+
+FORMAT = 1
+DEPTH = 15
+MAX_TREES = 64
+MAX_BYTES = 1 << 28  # unpacked
+
+
+class Tree(NamedTuple):
+    """Nodes in breadth-first order, and the votes of their leaves end to end.
+
+    A patch goes to the second child if its first pixel exceeds its second by over the threshold.
+    """
+
+    tests: np.ndarray  # (5, nodes) uint8: channel, then y, x of two pixels of the patch
+    thresholds: np.ndarray  # (nodes,) int16
+    children: np.ndarray  # (nodes,) uint16: how far on the first child is; 0 at a leaf
+    shares: np.ndarray  # (nodes,) uint8: 255 times the share of a leaf's patches from objects
+    counts: np.ndarray  # (nodes,) uint8: a leaf's votes
+    sources: np.ndarray  # (votes,) uint16: the figure that each vote's patch was cut from
+    corners: np.ndarray  # (2, votes) uint8: y, x of that patch in the figure's window
+
+
+class ClassForest(NamedTuple):
+    trees: list[Tree]
+    figures: np.ndarray  # (n, SIDE, SIDE / 8) uint8: the training windows' masks, in little bits
+    mean: np.ndarray  # (BOX, BOX) uint8: 255 p(figure) before the image is seen
+
+
+def pixel_offsets(tests: np.ndarray) -> np.ndarray:
+    """(2, n) int32: where the pixels of (5, n) tests lie in flat channels, from a patch's corner."""
+    wide = tests.astype(np.int32)
+    return (wide[0] * CUT + wide[1::2]) * CUT + wide[2::2]
+
+
+@dataclass(frozen=True)
+class Forest:
+    classes: dict[int, ClassForest]  # by class id
+
+    def save(self, path: Path | str) -> None:
+        arrays = {"format": np.array(FORMAT), "classes": np.array(list(self.classes), np.uint8)}
+        for thing, (trees, figures, mean) in self.classes.items():
+            sizes = np.array([[len(tree.counts), len(tree.sources)] for tree in trees], np.uint32)
+            parts = zip(Tree._fields, zip(*trees, strict=True), strict=True)
+            own = {name: np.concatenate(part, axis=-1) for name, part in parts}
+            own |= {"sizes": sizes, "figures": figures, "mean": mean}
+            arrays |= {f"{thing}.{name}": array for name, array in own.items()}
+        with Path(path).open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a forest, and check every index in it: the kernels check none."""
+        try:
+            with np.lib.npyio.NpzFile(Path(path).open("rb"), own_fid=True) as file:
+                if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
+                    raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MB")
+                if not np.array_equal(file["format"], FORMAT):
+                    raise ValueError(f"its format is not {FORMAT}")
+                things = _array(file, "classes", np.uint8, (None,))
+                return cls({thing: _read_class(file, thing) for thing in things.tolist()})
+        except _DAMAGE as error:
+            raise InputError(f"{path} is not a usable Hough forest: {error}") from error
+
+
+_DAMAGE = (
+    *(OSError, EOFError, KeyError, ValueError, MemoryError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error),
+)
+
+
+def _array(
+    file: np.lib.npyio.NpzFile,
+    name: str,
+    dtype: type,
+    shape: tuple[int | None, ...],
+    below: np.ndarray | int | None = None,
+) -> np.ndarray:
+    array = np.asarray(file[name])
+    fits = array.ndim == len(shape) and all(
+        wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
+    )
+    if array.dtype != dtype or not fits:
+        raise ValueError(f"{name} is {array.dtype} {array.shape}")
+    if below is not None and (array >= below).any():
+        raise ValueError(f"{name} is out of range")
+    return array
+
+
+def _read_class(file: np.lib.npyio.NpzFile, thing: int) -> ClassForest:
+    sizes = _array(file, f"{thing}.sizes", np.uint32, (None, 2)).astype(np.int64)
+    if not 1 <= len(sizes) <= MAX_TREES or not sizes[:, 0].all():
+        raise ValueError(f"class {thing} needs 1 to {MAX_TREES} trees, none of them empty")
+    nodes, votes = sizes.sum(0).tolist()
+    figures = _array(file, f"{thing}.figures", np.uint8, (None, SIDE, SIDE // 8))
+    by_node = [
+        _array(file, f"{thing}.tests", np.uint8, (5, nodes), np.c_[[CHANNELS, *[PATCH] * 4]]),
+        _array(file, f"{thing}.thresholds", np.int16, (nodes,)),
+        _array(file, f"{thing}.children", np.uint16, (nodes,)),
+        _array(file, f"{thing}.shares", np.uint8, (nodes,)),
+        _array(file, f"{thing}.counts", np.uint8, (nodes,)),
+    ]
+    by_vote = [
+        _array(file, f"{thing}.sources", np.uint16, (votes,), len(figures)),
+        _array(file, f"{thing}.corners", np.uint8, (2, votes), CORNERS),
+    ]
+    node_ends, vote_ends = sizes.cumsum(0)[:-1].T
+    parts = [np.split(array, node_ends, axis=-1) for array in by_node]
+    parts += [np.split(array, vote_ends, axis=-1) for array in by_vote]
+    trees = [Tree(*arrays) for arrays in zip(*parts, strict=True)]
+    for tree in trees:
+        splits = np.flatnonzero(tree.children)
+        if (splits + tree.children[splits] + 1 >= len(tree.children)).any():
+            raise ValueError(f"{thing}.children is out of range")
+        if tree.counts.sum() != len(tree.sources):
+            raise ValueError(f"{thing}.counts does not match its votes")
+    return ClassForest(trees, figures, _array(file, f"{thing}.mean", np.uint8, (BOX, BOX)))

@@ -1,0 +1,127 @@
+"""Training one Hough forest for each thing class."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from tqdm import tqdm
+
+from ...stream.errors import InputError
+from .channels import BORDER, CHANNELS, channels
+from .forest import MAX_TREES, ClassForest, Forest
+from .instances import instance_map
+from .trees import Windows, grow
+from .windows import BOX, CORNERS, CUT, MARGIN, SIDE, cut, pixel_boxes
+
+WINDOWS = 2400  # the most around one class's objects; each takes 0.1 MB while its trees grow
+VIEWS = 8  # the most windows around one object
+BACKGROUND = 0.2  # windows of background, for each one around an object
+PATCHES = 16  # from each window, for each tree
+JITTER = 0.04  # how far a detector's box edges stray, in box sides
+MIN_SIDE = 4  # pixels
+MIN_FILL = 0.15  # a box with less of its class in it is taken for a mistake
+
+
+class Example(Protocol):
+    @property
+    def image(self) -> np.ndarray: ...  # (H, W, 3) uint8 RGB
+    @property
+    def labels(self) -> np.ndarray: ...  # (H, W) uint8
+    @property
+    def boxes(self) -> np.ndarray: ...  # (n, 4) float32, one for each object
+    @property
+    def classes(self) -> np.ndarray: ...  # (n,)
+
+
+class _Object(NamedTuple):
+    example: Example
+    box: np.ndarray  # (4,) int32
+    figure: np.ndarray  # bool, of the box's size
+
+
+def train(
+    examples: Iterable[Example], things: Sequence[int], seed: int = 0, trees: int = 12
+) -> Forest:
+    """Fit `trees` trees for each class id in `things`. The same arguments give the same forest.
+
+    A class with no usable object gets no votes, and so its masks are the ellipse in the box.
+    """
+    if not 1 <= trees <= MAX_TREES:
+        raise InputError(f"a forest has 1 to {MAX_TREES} trees, not {trees}")
+    objects: dict[int, list[_Object]] = {int(thing): [] for thing in things}
+    for example in examples:
+        for thing, found in _objects(example):
+            objects.get(thing, []).append(found)
+    classes = {}
+    with tqdm(total=len(objects) * trees, desc="Hough forest", unit="tree", disable=None) as bar:
+        for thing, own in objects.items():
+            classes[thing] = _train_class(own, thing, trees, seed, bar)
+    return Forest(classes)
+
+
+def _objects(example: Example) -> Iterable[tuple[int, _Object]]:
+    image, labels = example.image, example.labels
+    if image.dtype != np.uint8 or image.shape != (*labels.shape, 3):
+        raise InputError(f"a {image.dtype} {image.shape} image has {labels.shape} labels")
+    boxes = pixel_boxes(example.boxes, *labels.shape)
+    owners = instance_map(labels, boxes, example.classes)
+    for index, box in enumerate(boxes):
+        figure = owners[box[1] : box[3], box[0] : box[2]] == index
+        if min(figure.shape) >= MIN_SIDE and figure.mean() >= MIN_FILL:
+            yield int(example.classes[index]), _Object(example, box, figure)
+
+
+def _train_class(
+    objects: list[_Object], thing: int, trees: int, seed: int, bar: tqdm
+) -> ClassForest:
+    random = np.random.default_rng([seed, thing])
+    windows = _windows(objects, thing, random)
+    sources = np.repeat(np.arange(len(windows.channels)), PATCHES)
+    grown = []
+    for _ in range(trees):
+        corners = random.integers(CORNERS, size=(len(sources), 2))
+        grown.append(grow(windows, np.c_[random.permutation(sources), corners], random))
+        bar.update()
+    if objects:
+        mean = windows.figures[:, MARGIN:-MARGIN, MARGIN:-MARGIN].mean(0)
+    else:
+        across = np.linspace(-1, 1, BOX) ** 2
+        mean = np.where(across[:, None] + across <= 1, 0.75, 0.25)
+    figures = np.packbits(windows.figures, axis=2, bitorder="little")
+    return ClassForest(grown, figures, np.rint(255 * mean).astype(np.uint8))
+
+
+def _windows(objects: list[_Object], thing: int, random: np.random.Generator) -> Windows:
+    """Jittered and mirrored views of the objects, then same-sized views that hold none of them."""
+    order = random.permutation(len(objects))
+    chosen = [objects[index] for index in np.tile(order, VIEWS)[:WINDOWS]]
+    tries = int(BACKGROUND * len(chosen))
+    found = np.empty((len(chosen) + tries, CHANNELS, CUT, CUT), np.uint8)
+    figures = np.empty((len(chosen), SIDE, SIDE), bool)
+    for index, (example, box, figure) in enumerate(chosen):
+        sides = np.tile(box[2:] - box[:2], 2)
+        view = pixel_boxes(box + sides * random.normal(0, JITTER, 4), *example.labels.shape)[0]
+        way = -1 if (index // len(objects) + index % len(objects)) % 2 else 1
+        found[index] = channels(cut(example.image, view)[:, :, ::way].copy())
+        figures[index] = _cut_figure(figure, box, view, example.labels.shape)[:, ::way]
+    count = len(chosen)
+    for example, box, _ in chosen[:tries]:
+        sides = box[2:] - box[:2]
+        corner = random.integers(example.labels.shape[::-1] - sides + 1)
+        view = np.r_[corner, corner + sides].astype(np.int32)
+        (x1, y1), (x2, y2) = np.maximum(corner - sides // 4, 0), view[2:] + sides // 4
+        if not (example.labels[y1:y2, x1:x2] == thing).any():
+            found[count] = channels(cut(example.image, view))
+            count += 1
+    return Windows(found[:count], figures)
+
+
+def _cut_figure(
+    figure: np.ndarray, box: np.ndarray, view: np.ndarray, shape: tuple[int, ...]
+) -> np.ndarray:
+    """(SIDE, SIDE) bool: a box's figure in the window around `view`, scaled as the image is."""
+    start = np.maximum(box[:2] - 1, 0)  # a rim of ground, except along the image's edge
+    (left, top), (right, bottom) = box[:2] - start, box[2:] < shape[::-1]
+    rimmed = np.pad(figure * np.uint8(255), [(top, int(bottom)), (left, int(right))])
+    window = cut(np.dstack([rimmed] * 3), view - np.tile(start, 2))
+    return window[0, BORDER:-BORDER, BORDER:-BORDER] > 127

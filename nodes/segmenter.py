@@ -1,0 +1,45 @@
+"""The segmenter: a soft figure/ground mask for each detected box."""
+
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from ..models.folder import Model
+from ..models.hough.forest import MAX_TREES, Forest
+from ..models.hough.tables import Tables
+from ..models.hough.votes import CpuVoter
+from ..models.hough.windows import PATCH, pixel_boxes, stretch
+from ..stream.errors import InputError
+from ..stream.messages import Detections, Figures, Frame
+
+
+class HoughSegmenter:
+    """Top-down segmentation by class-specific Hough forests (Floros et al., section 4)."""
+
+    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+        trees: Annotated[int, msgspec.Meta(ge=1, le=MAX_TREES)] = 4  # the most used for a box
+        stride: Annotated[int, msgspec.Meta(ge=1, le=PATCH)] = 4  # between patches
+        device: Literal["cpu", "cuda"] = "cpu"
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        path = model.file("forest.npz")
+        forests = Forest.load(path).classes
+        for thing in model.things:
+            if thing not in forests:
+                raise InputError(f"{path} has no trees for {model.classes[thing].name}")
+        self.slots = {thing: slot for slot, thing in enumerate(model.things)}
+        tables = Tables.of([forests[thing] for thing in model.things], settings.trees)
+        self.voter = CpuVoter(tables, settings.stride)
+
+    def warm_up(self) -> None:
+        classes = np.array(list(self.slots), np.uint8)
+        boxes = np.tile(np.array([0, 0, 8, 8], np.float32), (len(classes), 1))
+        frame = Frame(0.0, np.zeros((8, 8, 3), np.uint8), None, None)
+        self.step(frame, Detections(boxes, classes, np.ones(len(classes), np.float32)))
+
+    def step(self, frame: Frame, detections: Detections) -> Figures:
+        windows = pixel_boxes(detections.boxes, *frame.image.shape[:2])
+        slots = [self.slots[thing] for thing in detections.classes.tolist()]
+        masks = self.voter.masks(frame.image, windows, slots)
+        return Figures(detections, windows, stretch(masks, windows))
