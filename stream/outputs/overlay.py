@@ -1,0 +1,69 @@
+"""overlay.mp4: the painted frames as H.264, with the source's timing."""
+
+import math
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from ..messages import Picture, Scene
+from ..video.pixels import i420_planes
+from .files import writing
+from .painter import Colour, Painter
+
+TICKS = 120_000  # a second: whole for 23.976, 25, 29.97, 30, 50, 59.94 and 60 frames a second
+MAX_SIDE, MAX_AREA = 4096, 4096 * 2304  # what browsers' decoders take
+BT601 = 6  # the matrix of Picture.yuv, by its ITU-T H.273 code
+# Readable second by second while it grows, and an ordinary MP4 once it is closed.
+MUXER = {
+    "movflags": "hybrid_fragmented+empty_moov+default_base_moof",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
+ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "26", "g": "60"}
+
+
+class OverlayWriter:
+    """The first frame sets the video's size."""
+
+    def __init__(self, path: Path, names: list[str], colours: list[Colour]) -> None:
+        self._path, self._names, self._colours = path, names, colours
+        self._container = av.open(f"file:{path}", "w", "mp4", container_options=MUXER)
+        self._painter: Painter | None = None
+        self._origin, self._last_tick = 0.0, -1
+
+    def write(self, picture: Picture, scene: Scene) -> None:
+        if picture.yuv is None:
+            raise ValueError("the overlay needs the source's pixels: set reader.pictures")
+        if self._painter is None:
+            height, width = i420_planes(picture.yuv)[0].shape
+            self._painter = self._start(*_playable(width, height), picture)
+        frame = av.VideoFrame.from_numpy_buffer(self._painter.paint(picture.yuv, scene), "yuv420p")
+        tick = max(round((picture.time - self._origin) * TICKS), self._last_tick + 1)
+        frame.pts = self._last_tick = tick
+        with writing(self._path):
+            for packet in self._container.streams.video[0].encode(frame):  # it holds none back
+                packet.duration = max(round(picture.duration * TICKS), 1)
+                self._container.mux(packet)
+
+    def close(self) -> None:
+        with writing(self._path):
+            self._container.close()
+
+    def _start(self, width: int, height: int, first: Picture) -> Painter:
+        self._origin = first.time
+        rate = Fraction(TICKS, max(round(first.duration * TICKS), TICKS // 240))
+        stream = self._container.add_stream("libx264", rate, ENCODER)
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
+        encoder.time_base = stream.time_base = Fraction(1, TICKS)
+        encoder.colorspace, encoder.color_range = BT601, ColorRange.MPEG
+        encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        encoder.thread_count = 1
+        return Painter(width, height, self._names, self._colours)
+
+
+def _playable(width: int, height: int) -> tuple[int, int]:
+    scale = min(1, MAX_SIDE / max(width, height), math.sqrt(MAX_AREA / (width * height)))
+    return int(width * scale) // 2 * 2, int(height * scale) // 2 * 2
