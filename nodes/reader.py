@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from ..models.folder import Model
 from ..models.motion.flow import Flow
@@ -21,6 +22,12 @@ class Reader:
     def __init__(self, settings: Settings, model: Model) -> None:
         self._settings = settings
         self._flow = Flow() if settings.motion else None
+
+    def warm_up(self) -> None:
+        if self._flow:
+            flow, image = Flow(), np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
+            for _ in range(2):
+                flow.step(image)
 
     def step(self, decoded: Decoded) -> tuple[Picture, Frame]:
         pixels = decoded.pixels

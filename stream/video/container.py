@@ -4,21 +4,21 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 import av
 import av.logging
-from av.container import InputContainer
+from av.error import FFmpegError
 from av.stream import Disposition
 
 from ..errors import InputError
 from .decoded import MAX_PIXELS, check_size
 
 # Only formats that hold their own frames: a playlist could name other files or hosts.
-FORMATS = (
-    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,dv,dhav,ivf,gif,yuv4mpegpipe,"
-    "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe,obu"
-)
+FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,yuv4mpegpipe,h264,hevc,mpegvideo,mjpeg,jpeg_pipe"
 LIMITS = {"max_pixels": str(MAX_PIXELS)}
+TRANSPORT_PACKETS = (188, 192, 204)  # bytes: a whole MPEG-TS file is a multiple of one
+DURATION_SLACK = 0.5  # seconds by which a header's duration may be out
 
 _log_lock = threading.Lock()
 
@@ -27,79 +27,104 @@ class DamageError(Exception):
     """Its text says what is wrong with the file."""
 
 
-@contextmanager
-def opened(path: Path) -> Iterator[av.VideoStream]:
-    """The file's main video stream."""
-    try:
-        with _logged_errors() as errors:
-            container = av.open(
-                f"file:{path}",
-                options=LIMITS,
-                container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"},
-                metadata_errors="replace",
-            )
-    except av.FFmpegError as error:
-        if isinstance(error, PermissionError):
+class Container:
+    """An open file and its main video stream."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            with _logged_errors() as self._opening_errors:
+                self._file = av.open(
+                    f"file:{path}",
+                    options=LIMITS,
+                    container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"},
+                    metadata_errors="replace",
+                )
+        except PermissionError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
-        raise InputError(f"{path} is not a video or an image, or it is cut off") from error
-    with container:
-        streams = [
-            s for s in container.streams.video if Disposition.attached_pic not in s.disposition
-        ]
-        if any("exceeds specified max pixel count" in text for _, _, text in errors):
-            raise InputError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels")
-        if not streams:
-            raise InputError(f"{path} holds no video")
-        if any(stream.codec_context is None for stream in streams):
-            raise InputError(f"{path} holds video in an unknown codec")
-        stream = max(streams, key=lambda stream: stream.width * stream.height)
-        if stream.width:
-            check_size(path, stream.width, stream.height)
-        # Opening reads ahead, so it can be what meets the end of a short file.
-        stream.metadata["cut_off"] = "yes" if any(_CUT_OFF in e[2] for e in errors) else ""
-        yield stream
+        except FFmpegError as error:
+            if self._logged("moov atom not found"):
+                raise InputError(f"{path} has no index: it is cut off, or not a video") from error
+            raise InputError(f"{path} is not a video or an image in a supported format") from error
+        self.kind = self._file.format.name.partition(",")[0]
+        try:
+            self.stream = self._main_stream(path)
+        except InputError:
+            self._file.close()
+            raise
 
+    def __enter__(self) -> Self:
+        return self
 
-_CUT_OFF = "ended prematurely"
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
 
+    def packets(self) -> Iterator[av.Packet]:
+        """The video's packets, or DamageError where any are lost."""
+        demuxed, count, reached, last = self._file.demux(), 0, 0.0, None
+        while (packet := self._next(demuxed)) is not None:
+            if packet.pts is not None:
+                reached = max(
+                    reached, float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                )
+            if packet.stream_index != self.stream.index or not packet.size:
+                continue
+            if packet.is_corrupt:
+                raise DamageError("part of a frame is missing")
+            # A transport stream that was split can begin between key frames.
+            if count or packet.is_keyframe or self.kind != "mpegts":
+                count, last = count + 1, packet
+                yield packet
+        if self._is_cut_off(count, reached, last):
+            raise DamageError("the file is cut off, or frames are missing")
 
-def kind(stream: av.VideoStream) -> str:
-    return stream.container.format.name.partition(",")[0]
-
-
-def packets(stream: av.VideoStream) -> Iterator[av.Packet]:
-    """The stream's packets from its first key frame on, or DamageError where any are lost."""
-    container = stream.container
-    assert isinstance(container, InputContainer)
-    demuxed, started, last = container.demux(stream), False, None
-    while True:
+    def _next(self, demuxed: Iterator[av.Packet]) -> av.Packet | None:
         with _logged_errors() as errors:
             packet = next(demuxed, None)
         for _, origin, text in errors:
-            if origin == container.format.name:
-                raise DamageError(text.strip())
-        if packet is None:
-            break
-        if packet.is_corrupt:
-            raise DamageError("a frame's data is incomplete")
-        started |= packet.is_keyframe  # a split recording can begin between key frames
-        if started and packet.size:
-            last = packet
-            yield packet
-    if stream.metadata["cut_off"] or _ends_early(stream, last):
-        raise DamageError("the file is cut off")
+            if origin == self._file.format.name:
+                raise DamageError(" ".join(text.split()))
+        return packet
 
+    def _main_stream(self, path: Path) -> av.VideoStream:
+        if self._logged("exceeds specified max pixel count"):
+            raise InputError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels")
+        videos = self._file.streams.video
+        videos = [video for video in videos if Disposition.attached_pic not in video.disposition]
+        if not videos:
+            raise InputError(f"{path} holds no video")
+        videos = [video for video in videos if video.codec_context is not None]
+        if not videos:
+            raise InputError(f"{path} holds video in an unknown codec")
+        stream = max(videos, key=lambda video: video.width * video.height)
+        if stream.width:
+            check_size(path, stream.width, stream.height)
+        return stream
 
-def _ends_early(stream: av.VideoStream, last: av.Packet | None) -> bool:
-    """Whether the file ends before the last frame that its header promises."""
-    size = stream.container.size
-    match kind(stream):
-        case "mov" if len(stream.index_entries):
-            entry = stream.index_entries[-1]
-            return entry.pos + entry.size > size
-        case "avi" if last is not None and not len(stream.index_entries) > 1e18:
-            return (last.dts or 0) + max(last.duration or 1, 2) < stream.frames
-    return False
+    def _is_cut_off(self, count: int, reached: float, last: av.Packet | None) -> bool:
+        """Whether the file promises more than `count` packets, to `last`, in `reached` seconds."""
+        size = self._file.size or 0
+        match self.kind:
+            case "avi" if self._riff_size() > size:
+                return True
+            case "avi" | "mov":
+                return count < sum(entry.size > 0 for entry in self.stream.index_entries)
+            case "mpegts":
+                return all(size % packet for packet in TRANSPORT_PACKETS)
+            case "matroska":  # opening reads ahead, and can be what meets the damage
+                return self._logged("ended prematurely") or self._logged("EBML number")
+            case "yuv4mpegpipe":
+                return last is None or (last.pos or 0) + last.size < size
+            case "flv":
+                return reached + DURATION_SLACK < (self._file.duration or 0) / av.time_base
+        return False
+
+    def _riff_size(self) -> int:
+        with self._path.open("rb") as file:
+            return 8 + int.from_bytes(file.read(8)[4:], "little")
+
+    def _logged(self, words: str) -> bool:
+        return any(words in text for _, _, text in self._opening_errors)
 
 
 @contextmanager

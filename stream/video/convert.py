@@ -2,7 +2,7 @@
 
 import av
 import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, VideoReformatter
 
 from .pixels import Colours, Orientation, Rgb, Yuv
 
@@ -14,24 +14,35 @@ LUMA = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627
 class Converter:
     """Converts the frames of one stream, which are all turned as its first one is."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: float) -> None:
-        self._orientation = _orientation(first)
-        self._aspect = 1 / pixel_aspect if self._orientation.transpose else pixel_aspect
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._stored_aspect = float(stream.sample_aspect_ratio or 1)
+        self._orientation: Orientation | None = None
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> Rgb | Yuv:
+        if self._orientation is None:
+            self._orientation = _orientation(frame)
+        aspect = 1 / self._stored_aspect if self._orientation.transpose else self._stored_aspect
         if frame.format.is_rgb or len(frame.format.components) < 3:
             image = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-            return Rgb(self._orientation.apply(np.ascontiguousarray(image)), self._aspect)
-        if frame.format.name not in PLANAR:
+            return Rgb(self._orientation.apply(np.ascontiguousarray(image)), aspect)
+        if frame.color_trc == ColorTrc.SMPTE2084:  # HDR10, which would look washed out
+            frame = self._reformatter.reformat(
+                frame,
+                format="yuv420p",
+                dst_color_trc=ColorTrc.BT709,
+                dst_color_primaries=ColorPrimaries.BT709,
+                threads=1,
+            )
+        elif frame.format.name not in PLANAR:
             frame = self._reformatter.reformat(frame, format="yuv420p", threads=1)
         planes = tuple(
-            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+            np.asarray(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
             for plane in frame.planes
         )
         full_range = frame.color_range == ColorRange.JPEG or "j" in frame.format.name
         colours = Colours(*LUMA.get(frame.colorspace, ()), full_range=full_range)
-        return Yuv(planes, colours, self._orientation, self._aspect)
+        return Yuv(planes, colours, self._orientation, aspect)
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

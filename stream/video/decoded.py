@@ -23,12 +23,12 @@ class Decoded:
 
     @classmethod
     def from_array(cls, rgb: np.ndarray, number: int = 0, time: float = 0.0) -> Self:
-        """A frame from an (H, W, 3) uint8 RGB array."""
+        """A frame from an (H, W, 3) uint8 RGB array. It is copied: callers reuse buffers."""
         rgb = np.asarray(rgb)
         if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8:
             raise InputError(f"an image must be (H, W, 3) uint8 RGB, not {rgb.shape} {rgb.dtype}")
         check_size("the image", rgb.shape[1], rgb.shape[0])
-        return cls(number, time, 1 / FPS, numbered(number), Rgb(np.ascontiguousarray(rgb)))
+        return cls(number, time, 1 / FPS, numbered(number), Rgb(rgb.copy()))
 
 
 def numbered(number: int) -> str:

@@ -103,7 +103,7 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
     while (now := (image.shape[1], image.shape[0])) != size:
         ratios = [old / new for old, new in zip(now, size, strict=True)]
         if max(ratios) >= 4:
-            halved = [old // 2 if r >= 4 else old for old, r in zip(now, ratios, strict=True)]
+            halved = [(old + 1) // 2 if r >= 4 else old for old, r in zip(now, ratios, strict=True)]
             image = cv2.resize(image, halved)
         elif max(ratios) > 2:
             image = cv2.resize(cv2.blur(image, [3 if r > 2 else 1 for r in ratios]), size)

@@ -1,13 +1,17 @@
 """Video files, as numbered and timed frames."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import av
+from av.error import FFmpegError
 
 from ..errors import InputError
-from .container import LIMITS, DamageError, kind, opened, packets
+from .clock import Clock
+from .container import LIMITS, Container, DamageError
 from .convert import Converter
 from .decoded import FPS, Decoded, check_size, numbered
 from .selection import Selection
@@ -16,9 +20,9 @@ from .selection import Selection
 class Video:
     def __init__(self, path: Path, selection: Selection, fps: float | None) -> None:
         self._path, self._selection, self._fps = path, selection, fps
-        with opened(path) as stream:
-            frames, rate = stream.frames, float(stream.average_rate or FPS)
-            self.count = len(selection.numbers(frames, rate)) or None
+        with Container(path) as container:
+            frames, rate = container.stream.frames, float(container.stream.average_rate or FPS)
+        self.count = len(selection.numbers(frames, rate)) or None
 
     def __iter__(self) -> Iterator[Decoded]:
         """Each frame waits for the next, since it lasts until that one begins."""
@@ -38,70 +42,64 @@ class Video:
             raise failure or self._selection.nothing_in(self._path)
 
     def _selected(self) -> Iterator[tuple[Decoded | None, float, float]]:
-        """The frames from start to end with their times and durations, None for skipped ones."""
-        selection, first, convert, number = self._selection, None, None, -1
-        with opened(self._path) as stream:
-            clock = _Clock(stream, self._fps)
+        """The frames from start to end with their times and durations; None for skipped ones."""
+        selection, number = self._selection, -1
+        with Container(self._path) as container:
+            clock, convert = Clock(container.stream, self._fps), Converter(container.stream)
+            wanted = 0
             try:
-                for number, frame in _frames(stream, selection):
-                    time, duration = clock.read(frame)
+                passed, packets = self._near_start(container, clock)
+                for number, frame in enumerate(_decode(container, packets), passed):
+                    time, duration = clock.read(frame.pts, frame.duration)
                     if selection.is_late(time):
                         return
                     if selection.is_early(time):
                         continue
-                    if first is None or convert is None:
-                        first = number
-                        convert = Converter(frame, float(stream.sample_aspect_ratio or 1))
                     decoded = None
-                    if (number - first) % selection.every == 0:
+                    if number >= wanted:
+                        wanted = number + selection.every
                         decoded = Decoded(number, time, duration, numbered(number), convert(frame))
                         check_size(f"frame {number} of {self._path}", *decoded.pixels.shown)
                     yield decoded, time, duration
-            except (DamageError, av.FFmpegError) as error:
-                cause = error.strerror if isinstance(error, av.FFmpegError) else error
-                raise InputError(
-                    f"{self._path} is damaged after {number + 1} frames: {cause}"
-                ) from error
+            except (DamageError, FFmpegError) as error:
+                cause = error.strerror if isinstance(error, FFmpegError) else error
+                where = f"after frame {number}" if number >= 0 else "before the first frame"
+                raise InputError(f"{self._path} is damaged {where}: {cause}") from error
+
+    def _near_start(self, container: Container, clock: Clock) -> tuple[int, Iterator[av.Packet]]:
+        """How many frames need only be counted, and the packets from the key frame after them.
+
+        That is safe where each packet is one frame with its own timestamp.
+        """
+        packets = container.packets()
+        codec = container.stream.codec_context.name
+        if container.kind not in ("mov", "matroska") or codec not in ("h264", "hevc"):
+            return 0, packets
+        passed, held, key_stamp = 0, [], 0
+        for packet in packets:
+            held.append(packet)
+            if packet.pts is None or not self._selection.is_early(clock.seconds(packet.pts)):
+                break
+            if packet.is_keyframe:
+                passed += sum(not early.is_discard for early in held[:-1])
+                held, key_stamp = [packet], packet.pts
+            elif passed and packet.pts < key_stamp:  # it leans on frames before the key frame
+                passed += not held.pop().is_discard
+        return passed, chain(held, packets)
 
 
-class _Clock:
-    """Seconds from the stream's start. They always rise, also where the timestamps do not."""
-
-    def __init__(self, stream: av.VideoStream, fps: float | None) -> None:
-        self._base = stream.time_base or 0
-        self._origin = stream.start_time or 0
-        self._bare = av.format.Flags.no_timestamps.value & stream.container.format.flags
-        self._step = 1 / float((self._bare and fps) or stream.guessed_rate or FPS)
-        self._in_decoding_order = kind(stream) == "avi"
-        self._shift, self._last, self._due = 0.0, -1.0, 0.0
-
-    def read(self, frame: av.VideoFrame) -> tuple[float, float]:
-        """The frame's time and duration."""
-        stamp = None if self._bare else frame.pts
-        time = (
-            self._due if stamp is None else float((stamp - self._origin) * self._base) + self._shift
-        )
-        if time <= self._last or time < 0:  # recordings joined end to end
-            self._shift, time = self._shift + self._due - time, self._due
-        duration = (not self._bare and float(frame.duration * self._base)) or self._step
-        self._last, self._due = time, time + duration
-        return time, duration
-
-
-def _frames(stream: av.VideoStream, selection: Selection) -> Iterator[tuple[int, av.VideoFrame]]:
-    decoder = stream.codec_context
+def _decode(container: Container, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+    decoder = container.stream.codec_context
     decoder.thread_count = 1
     # H.264 marks the frames that it had to mend, and its strict mode rejects harmless metadata.
     decoder.options = LIMITS | ({} if decoder.name == "h264" else {"err_detect": "explode"})
-    number = 0
-    for packet in packets(stream):
+    stamps = deque[int | None](maxlen=32)
+    for packet in chain(packets, [None]):
+        if packet is not None and container.kind == "avi":  # it times packets, not frames
+            stamps.append(packet.dts)
         for frame in decoder.decode(packet):
             if frame.is_corrupt:
                 raise DamageError("a frame does not decode")
-            yield number, frame
-            number += 1
-    for frame in decoder.decode(None):
-        if frame.is_corrupt:
-            raise DamageError("a frame does not decode")
-        yield number, frame
-        number += 1
+            if stamps:
+                frame.pts = stamps.popleft()
+            yield frame

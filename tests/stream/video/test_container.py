@@ -1,0 +1,121 @@
+"""Damaged and oversized videos."""
+
+import av
+import numpy as np
+import pytest
+
+from scenelabel.stream.errors import InputError
+from scenelabel.stream.video.source import open_source
+
+KINDS = {
+    "mp4": {"name": "clip.mp4", "muxer": {"movflags": "faststart"}},
+    "mp4 with its index last": {"name": "clip.mp4"},
+    "fragmented mp4": {"name": "clip.mp4", "muxer": {"movflags": "frag_keyframe+empty_moov"}},
+    "hevc": {"name": "clip.mp4", "codec": "libx265", "muxer": {"movflags": "faststart"}},
+    "mkv": {"name": "clip.mkv"},
+    "avi": {"name": "clip.avi", "codec": "mjpeg", "pixels": "yuvj420p"},
+    "ts": {"name": "clip.ts"},
+}
+
+
+def packet_places(path):
+    with av.open(path) as container:
+        return [(packet.pos, packet.size) for packet in container.demux() if packet.size]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_cut_off_file_never_passes_as_complete(film, footage, kind):
+    path = film(footage(20), **KINDS[kind])
+    data, places = path.read_bytes(), packet_places(path)
+    assert len(list(open_source(path))) == 20
+    for position, size in places:
+        # A transport stream cut between frames is a whole, shorter one.
+        for cut in [position + size // 2] if kind == "ts" else [position, position + size // 2]:
+            path.write_bytes(data[:cut])
+            with pytest.raises(InputError, match=r"clip\.\w+ "):
+                list(open_source(path))
+
+
+@pytest.mark.parametrize(("name", "codec"), [("clip.flv", "libx264"), ("clip.y4m", "rawvideo")])
+def test_a_cut_off_file_without_an_index(film, footage, name, codec):
+    path = film(footage(50), name, codec)
+    assert len(list(open_source(path))) == 50
+    path.write_bytes(path.read_bytes()[: packet_places(path)[25][0] + 2])
+    with pytest.raises(InputError, match="damaged"):
+        list(open_source(path))
+
+
+def test_frames_before_the_damage_are_kept(film, footage):
+    path = film(footage(20), options={"bf": "0"}, **KINDS["mp4"])
+    path.write_bytes(path.read_bytes()[: packet_places(path)[12][0] + 3])
+    numbers = []
+    with pytest.raises(InputError, match="damaged after frame 11"):
+        numbers.extend(frame.number for frame in open_source(path))
+    assert numbers == list(range(12))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_hole_in_the_middle(film, footage, kind):
+    path = film(footage(20), **KINDS[kind])
+    data, places = bytearray(path.read_bytes()), packet_places(path)
+    first, stop = places[8][0], places[12][0]
+    data[first:stop] = bytes(stop - first)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        list(open_source(path))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_bytes_give_frames_or_one_line(film, footage, kind, capfd):
+    path, random = film(footage(6), **KINDS[kind]), np.random.default_rng(0)
+    data, refused = np.fromfile(path, np.uint8), 0
+    for _ in range(40):
+        damaged = data.copy()
+        damaged[random.integers(len(data), size=20)] = random.integers(256, size=20)
+        damaged.tofile(path)
+        try:
+            for frame in open_source(path):
+                assert frame.pixels.rgb(16, 8).shape == (8, 16, 3)
+                assert frame.duration > 0
+        except InputError as error:
+            assert "\n" not in str(error)
+            refused += 1
+    assert refused
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("size", "cause"), [("W16000 H16000", "limit is 67,108,864 pixels"), ("W4000 H16", "8 times")]
+)
+def test_a_size_past_the_limit_is_refused_from_the_header(tmp_path, size, cause):
+    path = tmp_path / "clip.y4m"
+    path.write_text(f"YUV4MPEG2 {size} F25:1 C420\nFRAME\n")
+    with pytest.raises(InputError, match=cause):
+        open_source(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("missing.mp4", None, "No such file"),
+        ("empty.mp4", b"", "is empty"),
+        ("text.mp4", b"some words\n" * 99, "not a video"),
+        ("text.txt", b"some words\n" * 99, "not a video"),
+        ("text.png", b"some words\n" * 99, "not a JPEG, PNG"),
+    ],
+)
+def test_files_that_are_no_video(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        open_source(tmp_path / name)
+
+
+def test_sound_alone(tmp_path):
+    with av.open(tmp_path / "sound.m4a", "w") as container:
+        audio = container.add_stream("aac", 8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 4000), np.float32), "fltp", "mono")
+        silence.sample_rate = 8000
+        container.mux(audio.encode(silence) + audio.encode())
+    with pytest.raises(InputError, match="holds no video"):
+        open_source(tmp_path / "sound.m4a")
