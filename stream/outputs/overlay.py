@@ -1,6 +1,9 @@
 """overlay.mp4: the painted frames as H.264, with the source's timing."""
 
 import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -21,7 +24,8 @@ MUXER = {
     "frag_duration": "1000000",
     "flush_packets": "1",
 }
-ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "crf": "26", "g": "60"}
+# A fixed quantiser spares x264 its look-ahead, which is a third of its time.
+ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "qp": "28", "g": "60"}
 
 
 class OverlayWriter:
@@ -42,14 +46,27 @@ class OverlayWriter:
         frame = av.VideoFrame.from_numpy_buffer(self._painter.paint(picture.yuv, scene), "yuv420p")
         tick = max(round((picture.time - self._origin) * TICKS), self._last_tick + 1)
         frame.pts = self._last_tick = tick
-        with writing(self._path):
+        with self._whole_fragments():
             for packet in self._container.streams.video[0].encode(frame):  # it holds none back
                 packet.duration = max(round(picture.duration * TICKS), 1)
                 self._container.mux(packet)
 
     def close(self) -> None:
-        with writing(self._path):
+        with self._whole_fragments():
             self._container.close()
+
+    @contextmanager
+    def _whole_fragments(self) -> Iterator[None]:
+        """If the disk fills, take back the part that was written."""
+        with writing(self._path):
+            size = self._path.stat().st_size if self._path.exists() else 0
+            try:
+                yield
+            except OSError:
+                with suppress(OSError):
+                    self._container.close()
+                os.truncate(self._path, size)
+                raise
 
     def _start(self, width: int, height: int, first: Picture) -> Painter:
         self._origin = first.time
