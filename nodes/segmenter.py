@@ -25,12 +25,19 @@ class HoughSegmenter:
     def __init__(self, settings: Settings, model: Model) -> None:
         path = model.file("forest.npz")
         forests = Forest.load(path).classes
+        if not model.things:
+            raise InputError(f"the model in {model.folder} has no thing class to segment")
         for thing in model.things:
             if thing not in forests:
                 raise InputError(f"{path} has no trees for {model.classes[thing].name}")
         self.slots = {thing: slot for slot, thing in enumerate(model.things)}
         tables = Tables.of([forests[thing] for thing in model.things], settings.trees)
-        self.voter = CpuVoter(tables, settings.stride)
+        if settings.device == "cuda":
+            from ..models.hough.gpu import GpuVoter  # slow to import
+
+            self.voter = GpuVoter(tables, settings.stride)
+        else:
+            self.voter = CpuVoter(tables, settings.stride)
 
     def warm_up(self) -> None:
         classes = np.array(list(self.slots), np.uint8)
@@ -40,6 +47,9 @@ class HoughSegmenter:
 
     def step(self, frame: Frame, detections: Detections) -> Figures:
         windows = pixel_boxes(detections.boxes, *frame.image.shape[:2])
-        slots = [self.slots[thing] for thing in detections.classes.tolist()]
+        try:
+            slots = [self.slots[thing] for thing in detections.classes.tolist()]
+        except KeyError as error:
+            raise InputError(f"a box has class {error}, which is not a thing") from error
         masks = self.voter.masks(frame.image, windows, slots)
         return Figures(detections, windows, stretch(masks, windows))

@@ -83,10 +83,10 @@ def _derivatives(light: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]
         here, after = smooth[along:], smooth[2 * along :]
         slope, first, second = slopes[axis], sizes[axis], sizes[2 + axis]
         for i in range(count):
-            slope[i] = np.int16(after[i] - smooth[i]) >> 2
+            slope[i] = np.int16(after[i] - smooth[i] + 2) >> 2
             first[i] = abs(slope[i])
         for i in range(count):
-            bend = np.int16(np.int16(smooth[i] - 2 * here[i] + after[i]) >> 2)
+            bend = np.int16(np.int16(smooth[i] - 2 * here[i] + after[i] + 2) >> 2)
             second[i] = min(abs(bend), np.int16(255))
     return slopes, sizes
 
@@ -103,7 +103,8 @@ def _gradient_bin(dx: np.ndarray, dy: np.ndarray, index: int, out: np.ndarray) -
     for i in range(len(dx)):
         past = np.int16(dy[i] * cos_before - dx[i] * sin_before)
         short = np.int16(dx[i] * sin_after - dy[i] * cos_after)
-        out[i] = max(min(past, short), np.int16(-max(past, short)), np.int16(0)) >> 5
+        share = max(min(past, short), np.int16(-max(past, short)), np.int16(0))
+        out[i] = np.int16(share + 16) >> 5
 
 
 @kernel

@@ -14,6 +14,7 @@ from .windows import BOX, CORNERS, CUT, PATCH, SIDE
 
 FORMAT = 1
 DEPTH = 15
+VOTES = 8  # the most that a leaf keeps
 MAX_TREES = 64
 MAX_BYTES = 1 << 28  # unpacked
 
@@ -32,6 +33,10 @@ class Tree(NamedTuple):
     sources: np.ndarray  # (votes,) uint16: the figure that each vote's patch was cut from
     corners: np.ndarray  # (2, votes) uint8: y, x of that patch in the figure's window
 
+    @classmethod
+    def join(cls, trees: list[Self]) -> Self:
+        return cls(*(np.concatenate(part, axis=-1) for part in zip(*trees, strict=True)))
+
 
 class ClassForest(NamedTuple):
     trees: list[Tree]
@@ -40,7 +45,7 @@ class ClassForest(NamedTuple):
 
 
 def pixel_offsets(tests: np.ndarray) -> np.ndarray:
-    """(2, n) int32: where the pixels of (5, n) tests lie in flat channels, from a patch's corner."""
+    """(2, n) int32: where (5, n) tests' pixels lie in flat channels, from a patch's corner."""
     wide = tests.astype(np.int32)
     return (wide[0] * CUT + wide[1::2]) * CUT + wide[2::2]
 
@@ -53,9 +58,7 @@ class Forest:
         arrays = {"format": np.array(FORMAT), "classes": np.array(list(self.classes), np.uint8)}
         for thing, (trees, figures, mean) in self.classes.items():
             sizes = np.array([[len(tree.counts), len(tree.sources)] for tree in trees], np.uint32)
-            parts = zip(Tree._fields, zip(*trees, strict=True), strict=True)
-            own = {name: np.concatenate(part, axis=-1) for name, part in parts}
-            own |= {"sizes": sizes, "figures": figures, "mean": mean}
+            own = Tree.join(trees)._asdict() | {"sizes": sizes, "figures": figures, "mean": mean}
             arrays |= {f"{thing}.{name}": array for name, array in own.items()}
         with Path(path).open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **arrays)
@@ -110,7 +113,7 @@ def _read_class(file: np.lib.npyio.NpzFile, thing: int) -> ClassForest:
         _array(file, f"{thing}.thresholds", np.int16, (nodes,)),
         _array(file, f"{thing}.children", np.uint16, (nodes,)),
         _array(file, f"{thing}.shares", np.uint8, (nodes,)),
-        _array(file, f"{thing}.counts", np.uint8, (nodes,)),
+        _array(file, f"{thing}.counts", np.uint8, (nodes,), VOTES + 1),
     ]
     by_vote = [
         _array(file, f"{thing}.sources", np.uint16, (votes,), len(figures)),

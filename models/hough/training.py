@@ -85,7 +85,7 @@ def _train_class(
     if objects:
         mean = windows.figures[:, MARGIN:-MARGIN, MARGIN:-MARGIN].mean(0)
     else:
-        across = np.linspace(-1, 1, BOX) ** 2
+        across = (np.arange(1 - BOX, BOX, 2) / BOX) ** 2
         mean = np.where(across[:, None] + across <= 1, 0.75, 0.25)
     figures = np.packbits(windows.figures, axis=2, bitorder="little")
     return ClassForest(grown, figures, np.rint(255 * mean).astype(np.uint8))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..jit import kernel
 from .channels import CHANNELS
-from .forest import DEPTH, Tree, pixel_offsets
+from .forest import DEPTH, VOTES, Tree, pixel_offsets
 from .windows import CUT, PATCH
 
 MIN_PATCHES = 20  # a node with fewer is a leaf
@@ -15,7 +15,6 @@ MIN_CHILD = 4
 TESTS = 192  # tried at each node
 THRESHOLDS = 4  # tried for each test
 JUDGES = 400  # the most patches that a node's tests are tried on
-VOTES = 8  # the most that a leaf keeps
 
 _TEST_RANGES = np.c_[[CHANNELS, *[PATCH] * 4]]
 _N_LOG_N = np.arange(JUDGES + 1) * np.log(np.maximum(np.arange(JUDGES + 1), 1))
