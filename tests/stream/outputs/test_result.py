@@ -1,7 +1,7 @@
 import numpy as np
 
-from scenelabel.stream.messages import Detections, Picture, Scene
-from scenelabel.stream.outputs.result import TrackedObject, scale_map, to_result
+from scenelabel.stream.messages import Detections, Scene
+from scenelabel.stream.outputs.result import TrackedObject, scale_map, scale_objects
 
 
 def test_a_pixel_takes_the_value_under_its_centre():
@@ -23,7 +23,8 @@ def test_boxes_and_masks_scale_together():
     instances[2:5, 4:10] = 1
     found = Detections(np.float32([[4, 2, 10, 5]]), np.uint8([1]), np.float32([0.9]))
     scene = Scene(instances, instances, found, np.int64([7]), None)
-    result = to_result(Picture(3, 0.1, 0.04, "a", 32, 24, None), scene, ["road", "car"])
-    assert result.objects == [TrackedObject(7, "car", 0.9, (8, 6, 20, 15))]
-    assert result.instances[6:15, 8:20].all()
-    assert result.instances.sum() == 9 * 12
+    expected = TrackedObject(7, "car", 0.9, (8, 6, 20, 15))
+    assert scale_objects(scene, 32, 24, ["road", "car"]) == [expected]
+    mask = scale_map(instances, 32, 24)
+    assert mask[6:15, 8:20].all()
+    assert mask.sum() == 9 * 12
