@@ -1,0 +1,57 @@
+"""The student's two graphs on ONNX Runtime."""
+
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ...stream.errors import InputError
+from ...stream.messages import Frame
+from ..folder import Model
+from ..motion.keyframes import KeyFrames, warp
+from .costs import costs_of
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
+
+import onnxruntime
+
+
+class OnnxNetwork:
+    def __init__(self, model: Model, threads: int, key_age: float, key_drift: float) -> None:
+        self._model = model
+        self._deep = _session(model.file("context.onnx"), threads)
+        self._shallow = _session(model.file("detail.onnx"), threads)
+        self._key_frames = KeyFrames(self._context, key_age, key_drift)
+
+    def warm_up(self) -> None:
+        image = np.zeros((64, 64, 4), np.uint8)
+        costs, _ = self._detail(image, warp(self._context(image), np.zeros((16, 16, 2), "float32")))
+        if len(costs) != len(self._model.classes):
+            raise InputError(f"the network in {self._model.folder} does not fit its manifest")
+
+    def step(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+        """Costs and detection maps."""
+        image = cv2.cvtColor(frame.image, cv2.COLOR_RGB2RGBA)
+        return self._detail(
+            image, self._key_frames.step(frame.time, image, frame.flow, frame.trust)
+        )
+
+    def _context(self, image: np.ndarray) -> np.ndarray:
+        return np.asarray(self._deep.run(None, {"image": image[None]})[0])[0]
+
+    def _detail(self, image: np.ndarray, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        outputs = self._shallow.run(None, {"image": image[None], "context": context[None]})
+        logits, scores, boxes = (np.asarray(output)[0] for output in outputs)
+        return costs_of(logits), np.concatenate([scores, boxes])
+
+
+def _session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    except Exception as error:  # its errors share no narrower base
+        raise InputError(f"{path} is not an ONNX network: {error}") from error

@@ -1,0 +1,112 @@
+"""Masks and boxes made by models, each corrected by the other and by any annotated people."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....stream.messages import UNLABELLED
+from ...boxes import areas, overlaps, window
+from ...datasets.camvid import CLASSES
+from ...datasets.cvat import Person
+
+ROAD, CAR, PEDESTRIAN, BICYCLIST = (
+    [label.name for label in CLASSES].index(name)
+    for name in ("road", "car", "pedestrian", "bicyclist")
+)
+VEHICLES, CYCLES = ("car", "truck", "bus", "train"), ("bicycle", "motorcycle")
+SURE = 0.7
+PERSON_FILL = 0.35  # about the share of a tight box that a thin walker covers
+
+
+class Proposal(NamedTuple):
+    name: str  # COCO's
+    score: float
+    box: list[float]  # as fractions of the image's width and height
+
+
+def objects(
+    proposals: list[Proposal], labels: np.ndarray, people: list[Person]
+) -> tuple[np.ndarray, np.ndarray]:
+    """One box for each object that `labels` bears out, in its pixels, and the boxes' classes."""
+    annotated = _scaled([person.box for person in people if person.whole], labels)
+    found = [(box, PEDESTRIAN) for box in annotated]
+    cycles = _boxes(proposals, CYCLES, labels)
+    for box in _distinct(_boxes(proposals, ("person",), labels, SURE)):
+        if (overlaps(box[None], annotated) > 0.3).any():
+            continue
+        if _fill(labels, box, BICYCLIST) <= _fill(labels, box, PEDESTRIAN):
+            found.append((box, PEDESTRIAN))
+            continue
+        shared = overlaps(box[None], cycles)[0]
+        both = np.stack([box, cycles[shared.argmax()] if (shared > 0.1).any() else box])
+        found.append((np.hstack([both[:, :2].min(0), both[:, 2:].max(0)]), BICYCLIST))
+    found += [(box, CAR) for box in _distinct(_boxes(proposals, VEHICLES, labels, SURE))]
+    found = [
+        (box, label)
+        for index, (box, label) in enumerate(found)
+        if index < len(annotated)
+        or _fill(labels, box, label) > 0.15
+        or _fill(labels, box, UNLABELLED) > 0.6
+    ]
+    boxes = np.array([box for box, _ in found], np.float32).reshape(-1, 4)
+    return boxes, np.array([label for _, label in found], np.uint8)
+
+
+def corrected(logits: np.ndarray, proposals: list[Proposal], people: list[Person]) -> np.ndarray:
+    """A teacher's (classes, H, W) logits, made to agree with the boxes."""
+    logits = logits.copy()
+    plane = logits[0]
+    walkers = [_boxes(proposals, ("person", *CYCLES), plane)]
+    walkers.append(_scaled([person.box for person in people], plane))
+    for labels, boxes in (
+        ([CAR], _boxes(proposals, VEHICLES, plane)),
+        ([PEDESTRIAN, BICYCLIST], np.vstack(walkers)),
+    ):
+        # A thing that no box supports is most often the camera's own car.
+        unsupported = np.ones(plane.shape, bool)
+        for box in boxes:
+            unsupported[window(box + np.array([-3, -3, 3, 3]))] = False
+        low = np.arange(len(plane))[:, None] > 0.75 * len(plane)
+        bonnet = unsupported & low & np.isin(logits.argmax(0), labels)
+        logits[ROAD][bonnet] = logits.max(0)[bonnet] + 3
+        for label in labels:
+            logits[label][unsupported] -= 10
+    for box in _scaled([person.box for person in people if person.whole], plane):
+        _insist_on_pedestrian(logits[:, *window(box)])
+    return logits
+
+
+def _insist_on_pedestrian(logits: np.ndarray) -> None:
+    if logits.size:
+        logits[PEDESTRIAN] = np.logaddexp(logits[PEDESTRIAN], logits[BICYCLIST])
+        logits[BICYCLIST] -= 10
+        central = 1 - 0.8 * np.linspace(-1, 1, logits.shape[2]) ** 2
+        needed = (logits.max(0) - logits[PEDESTRIAN]) / central
+        logits[PEDESTRIAN] += central * min(float(np.quantile(needed, PERSON_FILL)), 8)
+
+
+def _scaled(fractions: list[list[float]], plane: np.ndarray) -> np.ndarray:
+    return np.array(fractions).reshape(-1, 4) * np.tile(plane.shape[::-1], 2)
+
+
+def _boxes(
+    proposals: list[Proposal], names: tuple[str, ...], plane: np.ndarray, least: float = 0
+) -> np.ndarray:
+    """Best first, less the wide, low boxes that DETR puts on the camera's own car."""
+    ranked = sorted(proposals, key=lambda proposal: -proposal.score)
+    chosen = [box for name, score, box in ranked if name in names and score >= least]
+    return _scaled([b for b in chosen if b[3] < 0.88 or b[2] - b[0] < 0.6], plane)
+
+
+def _distinct(boxes: np.ndarray) -> np.ndarray:
+    """Drop repeats, and boxes around a row of objects that have their own."""
+    boxes = boxes[~np.tril(overlaps(boxes, boxes) > 0.6, -1).any(1)]
+    shared, sizes = overlaps(boxes, boxes), areas(boxes)
+    within = shared / (1 + shared) * (sizes[:, None] + sizes) > 0.85 * sizes
+    np.fill_diagonal(within, False)
+    return boxes[(within.sum(1) < 2) | (within @ sizes < 0.6 * sizes)]
+
+
+def _fill(labels: np.ndarray, box: np.ndarray, label: int) -> float:
+    inside = labels[window(box)]
+    return float(np.count_nonzero(inside == label)) / max(inside.size, 1)

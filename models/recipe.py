@@ -1,0 +1,125 @@
+"""From data to a model folder: one method for each part."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from ..stream.errors import InputError
+from .datasets.camvid import CLASSES, pairs
+from .folder import MANIFEST, Manifest, Model, Provenance, thing_ids
+from .network.layers import load_weights, open_device, save_weights
+from .network.student import Student
+from .network.teacher import Teacher
+from .network.training.corpus import DRAWN_FRAMES, Corpus, drawn
+from .network.training.examples import Example, Pool, read_image
+from .network.training.fitting import fit
+from .network.training.gathering import gather
+from .network.training.proposals import DETR
+
+THINGS = thing_ids(CLASSES)
+CALIBRATION_FRAMES = 48
+
+
+@dataclass
+class Recipe:
+    dataset: Path
+    clips: Path | None
+    out: Path
+    base: str
+    minutes: float
+    device_name: str
+
+    @cached_property
+    def device(self) -> torch.device:
+        torch.manual_seed(0)
+        torch.backends.cudnn.benchmark = True
+        return open_device(self.device_name)
+
+    @property
+    def work(self) -> Path:
+        return self.out / "work"
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return gather(self.dataset, self.clips, self.work, self.device)
+
+    def make(self, part: str, command: str) -> bool:
+        """Make a part and list it in the manifest, unless it is listed already."""
+        model = self._model()
+        if part in model.manifest.parts:
+            return False
+        getattr(self, part)()
+        data = [f"{len(self.corpus.pairs)} labelled frames, with boxes model-labelled by {DETR}"]
+        if part != "forest":
+            data += [f"{len(self.corpus.clip_frames)} frames of clips, model-labelled"]
+            data += [f"{DRAWN_FRAMES} procedurally drawn frames"]
+        model.manifest.parts[part] = Provenance(data, command)
+        model.save_manifest()
+        return True
+
+    def _model(self) -> Model:
+        pairs(self.dataset, "train")  # a wrong dataset fails before anything is written
+        if (self.out / MANIFEST).exists():
+            return Model.open(self.out)
+        if any(self.out.glob("[!.]*")):
+            raise InputError(f"{self.out} is neither empty nor a model's folder")
+        model = Model(self.out, Manifest(1, CLASSES, {}))
+        try:
+            self.work.mkdir(parents=True)
+            model.save_manifest()
+        except OSError as error:
+            raise InputError(f"cannot write to {self.out}: {error.strerror}") from error
+        return model
+
+    def teacher(self) -> None:
+        """Learn from the labelled frames; then also from its own corrected labels of the clips."""
+        teacher = Teacher(len(CLASSES), len(THINGS), self.base)
+        labelled, streets = self.corpus.labelled(), drawn()
+        for name, rate in (("teacher-alone", 2e-3), ("teacher-with-clips", 1e-3)):
+            clips = self.corpus.taught(teacher) if name == "teacher-with-clips" else []
+            fit(
+                teacher,
+                self._pool([(0.67, labelled), (0.3, clips), (0.03, streets)]),
+                self.work / f"{name}.npz",
+                minutes=self.minutes / 2,
+                batch_size=8 if self.device.type == "cuda" else 2,
+                rate=rate,
+                backbone_rate=rate / 3,
+            )
+        save_weights(teacher, self.out / "teacher.npz")
+
+    def student(self) -> None:
+        teacher = Teacher(len(CLASSES), len(THINGS), self.base)
+        load_weights(teacher, self._model().file("teacher.npz"))
+        teacher.to(self.device).eval()
+        labelled, clips = self.corpus.labelled(teacher), self.corpus.taught(teacher)
+        student = Student(len(CLASSES), len(THINGS), pretrained=True)
+        fit(
+            student,
+            self._pool([(0.62, labelled), (0.35, clips), (0.03, drawn())]),
+            self.work / "student.npz",
+            minutes=self.minutes,
+            batch_size=32 if self.device.type == "cuda" else 8,
+            rate=3e-3,
+            backbone_rate=4e-4,
+        )
+        save_weights(student, self.out / "student.npz")
+
+    def graphs(self) -> None:
+        from .network.training.export import export
+
+        student = Student(len(CLASSES), len(THINGS))
+        load_weights(student, self._model().file("student.npz"))
+        paths = [image for image, _ in self.corpus.pairs] + self.corpus.clip_frames
+        paths = paths[:: max(len(paths) // CALIBRATION_FRAMES, 1)]
+        export(student, [read_image(path) for path in paths], self.out)
+
+    def forest(self) -> None:
+        from .hough.training import train
+
+        train(self.corpus.labelled(), THINGS).save(self.out / "forest.npz")
+
+    def _pool(self, groups: list[tuple[float, list[Example]]]) -> Pool:
+        return Pool([group for group in groups if group[1]], len(CLASSES), THINGS, self.device)

@@ -1,0 +1,64 @@
+"""The unary classifier: what each pixel looks like, before any smoothing."""
+
+import os
+from typing import Annotated, Literal
+
+import msgspec
+
+from ..models.folder import Model
+from ..models.network.layout import BASE
+from ..stream.errors import needs_extra
+from ..stream.messages import Frame, Unary
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    threads: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0  # 0 suits the number of cores
+    device: Literal["cpu", "cuda"] = "cpu"
+
+
+class NetworkUnary:
+    """The real-time network. A CPU runs its deep layers on key frames only; a GPU, on all."""
+
+    class Settings(_Settings, frozen=True):
+        key_age: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.19
+        key_drift: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.15
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        if settings.device == "cuda":
+            with needs_extra("torch"):
+                from ..models.network.eager import TorchNetwork
+                from ..models.network.student import Student
+            student = Student(len(model.classes), len(model.things))
+            self._network = TorchNetwork(student, model.file("student.npz"), "cuda", 1)
+        else:
+            from ..models.network.realtime import OnnxNetwork
+
+            # The other five nodes need about one core between them.
+            threads = settings.threads or min(max(CORES - 2, 1), 4)
+            self._network = OnnxNetwork(model, threads, settings.key_age, settings.key_drift)
+
+    def warm_up(self) -> None:
+        self._network.warm_up()
+
+    def step(self, frame: Frame) -> Unary:
+        return Unary(*self._network.step(frame))
+
+
+class TeacherUnary:
+    """The accurate network."""
+
+    class Settings(_Settings, frozen=True):
+        base: str = BASE  # a folder, or a name on the model hub
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        with needs_extra("torch"):
+            from ..models.network.eager import TorchNetwork
+            from ..models.network.teacher import Teacher
+        weights = model.file("teacher.npz")
+        teacher = Teacher(len(model.classes), len(model.things), settings.base)
+        self._network = TorchNetwork(teacher, weights, settings.device, settings.threads or CORES)
+
+    def step(self, frame: Frame) -> Unary:
+        return Unary(*self._network.step(frame))
