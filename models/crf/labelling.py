@@ -1,0 +1,94 @@
+"""Label one frame: build its energy, minimise it, and read off the objects."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import cv2
+import msgspec
+import numpy as np
+
+from ...stream.messages import UNLABELLED, Detections, Figures
+from .contrast import potts_weights
+from .energy import Energy
+from .evidence import NAT, gather_evidence, label_probabilities
+from .expansion import minimise
+from .objects import NO_FIGURES, detection_cliques, find_objects
+from .segments import segment_term
+
+Nats = Annotated[float, msgspec.Meta(ge=0, le=15)]
+
+
+class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The terms of the energy. A weight is in nats, like the unary, and zero turns its term off."""
+
+    potts: Nats = 0.5  # for two unlike neighbours of the same colour
+    segments: Nats = 0.25  # for a pixel that dissents from a small segment of one colour
+    segment_tolerance: Annotated[float, msgspec.Meta(gt=0, lt=0.5)] = 0.25  # Q / |c|
+    objects: Nats = 0.5  # for a sure figure pixel that dissents from a detection of score 1
+    object_threshold: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.2  # H_t
+    object_tolerance: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.75  # p_d, or Q / P
+
+
+class Labelling(NamedTuple):
+    """The fields of a `Scene`, but for the tracks."""
+
+    labels: np.ndarray
+    instances: np.ndarray
+    objects: Detections
+    confidence: np.ndarray | None
+
+
+def label(
+    energy: Energy,
+    detections: Detections,
+    *,
+    ignored: np.ndarray | None = None,
+    confidence: bool = False,
+) -> Labelling:
+    """Minimise `energy`, and judge the `detections` that it was built with.
+
+    Where `ignored`, (H, W) bool, is set, pixels come out UNLABELLED and support no object.
+    """
+    labels = minimise(energy)
+    if ignored is not None:
+        np.copyto(labels, UNLABELLED, where=ignored)
+    return Labelling(
+        labels,
+        *find_objects(energy.hypotheses, detections, labels),
+        label_probabilities(energy.evidence, labels) if confidence else None,
+    )
+
+
+def build_energy(
+    image: np.ndarray,
+    costs: np.ndarray,
+    weights: Weights,
+    figures: Figures = NO_FIGURES,
+    *,
+    segmentations: Sequence[np.ndarray] | None = None,
+    previous: np.ndarray | None = None,
+    hold: np.ndarray | None = None,
+) -> Energy:
+    """Eq. 8 for an (H, W, 3) uint8 image and (classes, h, w) uint8 costs at any resolution.
+
+    `segmentations`, each (H, W) ids counted from 0, replace the built-in superpixels. A pixel pays
+    `hold`, (H/4, W/4) uint8 in the unit of `costs`, to differ from `previous`, (H, W) uint8, where
+    that names a class; the solver also starts from it there.
+    """
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise ValueError(f"the image must be (H, W, 3) uint8, not {image.shape} {image.dtype}")
+    height, width, _ = image.shape
+    planes = np.empty((3, height, width), np.uint8)
+    cv2.split(image, list(planes))
+    return Energy(
+        gather_evidence(costs, (height, width), previous, hold),
+        potts_weights(planes, float(weights.potts * NAT)),
+        *segment_term(planes, segmentations, weights.segments * NAT, weights.segment_tolerance),
+        detection_cliques(
+            figures,
+            (len(costs), height, width),
+            weights.objects * NAT,
+            weights.object_threshold,
+            weights.object_tolerance,
+        ),
+    )
