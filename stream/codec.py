@@ -1,11 +1,11 @@
-"""The wire format: a msgpack header, then one raw buffer for each array.
+"""The wire format: a msgpack header, and the raw bytes of each array.
 
-The header is `[VERSION, message]`. A dataclass is a map of its fields with its name under "$".
-An array is such a map too, with its dtype and shape. Its bytes are the next buffer.
+The header is `[VERSION, message]`. A dataclass is a map of its fields, with its name under "$".
+An array is such a map too: its dtype, its shape and its place. That is a span of the shelf, or nil
+for the next of the buffers that follow the header.
 """
 
 import dataclasses
-import math
 import typing
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,11 +14,14 @@ import msgpack
 import numpy as np
 
 from . import control, messages
+from .shelf import Shelf
 
 VERSION = 1
 
 _TAG = "$"
 _DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefd"}
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_ANY_TEXT = "surrogateescape"  # file names need not be valid Unicode
 
 
 class MessageError(ValueError):
@@ -39,37 +42,42 @@ _KINDS = {
 }
 
 
-def encode(message: Any) -> list[Any]:
-    """The header, followed by the message's own arrays: contiguous ones are not copied."""
+def encode(message: Any, shelf: Shelf | None = None) -> list[Any]:
+    """The header, then the arrays that are not on the shelf. Contiguous ones are not copied."""
     buffers = []
 
     def describe(value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.dtype.str in _DTYPES:
-            buffers.append(np.ascontiguousarray(value))
-            return {_TAG: "array", "dtype": value.dtype.str, "shape": value.shape}
+        if isinstance(value, np.ndarray) and value.dtype in _DTYPE_NAMES:
+            array = np.ascontiguousarray(value)
+            place = shelf and shelf.put(message.index, array)
+            if place is None:
+                buffers.append(array)
+            dtype = _DTYPE_NAMES[value.dtype]
+            return {_TAG: "array", "dtype": dtype, "shape": value.shape, "place": place}
+        if (name := type(value).__name__) in _KINDS:
+            return {_TAG: name} | {field: getattr(value, field) for field in _KINDS[name][1]}
         if isinstance(value, np.generic):
             return value.item()
-        name = type(value).__name__
-        if name not in _KINDS:
-            raise TypeError(f"cannot send {value!r:.60} in a message")
-        return {_TAG: name} | {field: getattr(value, field) for field in _KINDS[name][1]}
+        raise TypeError(f"cannot send {value!r:.60} in a message")
 
-    # File names need not be valid Unicode.
-    header = msgpack.packb([VERSION, message], default=describe, unicode_errors="surrogateescape")
+    header = msgpack.packb([VERSION, message], default=describe, unicode_errors=_ANY_TEXT)
     return [header, *buffers]
 
 
-def decode(parts: Sequence[Any]) -> Any:
-    """The message in these buffers. Its arrays are views of them."""
+def decode(parts: Sequence[Any], shelf: Shelf | None = None) -> Any:
+    """The message in a header and its buffers, which are not copied."""
     buffers = iter(parts)
+
+    def build(fields: dict[str, Any]) -> Any:
+        name = fields.pop(_TAG, None)
+        if name == "array":
+            return _array(buffers, shelf, **fields)
+        return fields if name is None else _instance(name, fields)
+
     try:
         header = memoryview(next(buffers, b""))
         _check_version(header)
-        _, message = msgpack.unpackb(
-            header,
-            object_hook=lambda fields: _build(fields, buffers),
-            unicode_errors="surrogateescape",
-        )
+        _, message = msgpack.unpackb(header, object_hook=build, unicode_errors=_ANY_TEXT)
         if next(buffers, None) is not None:
             raise ValueError("it has more buffers than arrays")
         if type(message).__name__ not in _KINDS:
@@ -87,12 +95,7 @@ def _check_version(header: memoryview) -> None:
         raise ValueError(f"it has format version {header[1]}, and this program reads {VERSION}")
 
 
-def _build(fields: dict[str, Any], buffers: Iterator[Any]) -> Any:
-    name = fields.pop(_TAG, None)
-    if name is None:
-        return fields
-    if name == "array":
-        return _array(next(buffers, None), **fields)
+def _instance(name: str, fields: dict[str, Any]) -> Any:
     if name not in _KINDS:
         raise ValueError(f"unknown type {name!r}")
     kind, types = _KINDS[name]
@@ -104,15 +107,16 @@ def _build(fields: dict[str, Any], buffers: Iterator[Any]) -> Any:
     return kind(**fields)
 
 
-def _array(buffer: Any, dtype: str, shape: list[int]) -> np.ndarray:
+def _array(
+    buffers: Iterator[Any], shelf: Shelf | None, dtype: str, shape: list[int], place: Any
+) -> np.ndarray:
     if dtype not in _DTYPES:
         raise ValueError(f"arrays cannot have dtype {dtype!r}")
-    if buffer is None:
-        raise ValueError("it has more arrays than buffers")
-    if not all(type(side) is int and side >= 0 for side in shape):
+    if min(shape, default=0) < 0:
         raise ValueError(f"arrays cannot have shape {shape}")
-    array = np.frombuffer(buffer, _DTYPES[dtype])
-    if array.size != math.prod(shape):
-        raise ValueError(f"an array of shape {shape} came with {array.size} values")
+    buffer = next(buffers, None) if place is None else shelf and shelf.take(*place)
+    if buffer is None:
+        raise ValueError("an array came without its bytes")
+    array = np.frombuffer(buffer, _DTYPES[dtype]).reshape(shape)
     # ZeroMQ packs small buffers side by side, and compiled kernels assume alignment.
-    return (array if array.flags.aligned else array.copy()).reshape(shape)
+    return array if array.flags.aligned else array.copy()

@@ -10,7 +10,7 @@ class Parcel:
 
     index: int  # counts the frames admitted to this run
     admitted: float  # the monotonic clock when the reader took the frame up
-    parts: dict[str, Any]  # by topic, or by a path into one such as "frame.image"
+    parts: dict[str, Any]  # whole messages, or single fields of them, by name
     usage: dict[str, Any]  # by node passed so far: its CPU seconds and peak bytes up to now
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import zmq
 
 from .codec import decode, encode
+from .control import Parcel
+from .shelf import Shelf
 
 # A socket's whole path must fit in 104 bytes on macOS, and 108 on Linux.
 _LONGEST_TEMP_PATH = 60
-# Lending a buffer to ZeroMQ wakes a thread to take it back, which costs as much as copying 1 MiB.
-_LEND_FROM_BYTES = 1 << 20
 
 
 def private_folder() -> Path:
@@ -23,40 +23,58 @@ def private_folder() -> Path:
 
 
 class Mailbox:
-    """One process's end of the transport. Messages from one sender arrive in order."""
+    """One process's end of the transport. Messages from one sender arrive in order.
 
-    def __init__(self, name: str, addresses: dict[str, str]) -> None:
-        self._addresses = addresses
+    Without a shelf, arrays go through the sockets.
+    """
+
+    def __init__(self, name: str, addresses: dict[str, str], shelf: Shelf | None = None) -> None:
+        self._addresses, self._shelf = addresses, shelf
         self._context = zmq.Context()
         self._context.setsockopt(zmq.LINGER, 0)
         self._context.setsockopt(zmq.RECONNECT_IVL, 10)
         self._inbox = self._context.socket(zmq.PULL)
         self._inbox.bind(addresses[name])
         self._outboxes: dict[str, zmq.Socket] = {}
+        self._held: list[tuple[str, list[Any]]] = []
+
+    def post(self, listener: str, message: Any) -> None:
+        """Hold a message until the next `flush`. Its arrays must not change afterwards."""
+        shelf = self._shelf if isinstance(message, Parcel) else None
+        self._held.append((listener, encode(message, shelf)))
+
+    def flush(self) -> None:
+        """Hand what is held to ZeroMQ. This waits for no listener."""
+        held, self._held = self._held, []
+        for listener, parts in held:
+            if listener not in self._outboxes:
+                self._outboxes[listener] = self._context.socket(zmq.PUSH)
+                self._outboxes[listener].connect(self._addresses[listener])
+            if len(parts) == 1:  # the usual case, for which pyzmq has a much shorter path
+                self._outboxes[listener].send(parts[0])
+            else:
+                self._outboxes[listener].send_multipart(parts, copy=False)
 
     def send(self, listener: str, message: Any) -> None:
-        """Queue a message without waiting. Its arrays must not change afterwards."""
-        if listener not in self._outboxes:
-            self._outboxes[listener] = self._context.socket(zmq.PUSH)
-            self._outboxes[listener].copy_threshold = _LEND_FROM_BYTES
-            self._outboxes[listener].connect(self._addresses[listener])
-        outbox = self._outboxes[listener]
-        *parts, last = encode(message)
-        for part in parts:
-            outbox.send(part, zmq.SNDMORE, copy=False)
-        outbox.send(last, copy=False)
+        self.post(listener, message)
+        self.flush()
 
-    def receive(self, timeout: float | None = None) -> Any:
-        """The next message, as views of ZeroMQ's buffers, or None after `timeout` seconds."""
-        if timeout is not None and not self._inbox.poll(round(1000 * timeout)):
+    def wait_at_most(self, seconds: float) -> None:
+        self._inbox.setsockopt(zmq.RCVTIMEO, round(1000 * seconds))
+
+    def receive(self) -> Any:
+        """The next message, or None if the wait runs out."""
+        try:
+            parts = [self._inbox.recv(copy=False)]
+        except zmq.Again:
             return None
-        parts = [self._inbox.recv(copy=False)]
         while parts[-1].more:
             parts.append(self._inbox.recv(copy=False))
-        return decode(parts)
+        return decode(parts, self._shelf)
 
     def close(self) -> None:
         self._context.destroy()
+        self._shelf = None  # unmaps it
 
 
 def ipc_addresses(folder: Path, names: list[str]) -> dict[str, str]:

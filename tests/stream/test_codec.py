@@ -65,8 +65,8 @@ def test_what_would_need_pickle_cannot_be_sent(value):
         encode(Unary(value, None))
 
 
-def unary(dtype="|u1", shape=(2,), **changes):
-    costs = {"$": "array", "dtype": dtype, "shape": shape}
+def unary(dtype="|u1", shape=(2,), place=None, **changes):
+    costs = {"$": "array", "dtype": dtype, "shape": shape, "place": place}
     return msgpack.packb([VERSION, {"$": "Unary", "costs": costs, "centres": None} | changes])
 
 
@@ -79,10 +79,11 @@ def unary(dtype="|u1", shape=(2,), **changes):
         ([msgpack.packb([VERSION, 5])], "bare int"),
         ([msgpack.packb([VERSION, {"$": "Popen"}])], "unknown type"),
         ([unary()[:-3], b"ab"], "incomplete"),
-        ([unary()], "more arrays"),
+        ([unary()], "without its bytes"),
+        ([unary(place=[0, 2])], "without its bytes"),
         ([unary(), b"ab", b"c"], "more buffers"),
-        ([unary(), b"abc"], "came with 3"),
-        ([unary(shape=(2**40, 2**40)), b"ab"], "came with 2"),
+        ([unary(), b"abc"], "size 3"),
+        ([unary(shape=(2**40, 2**40)), b"ab"], "malformed"),
         ([unary(shape=(-1, -2)), b"ab"], "cannot have shape"),
         ([unary(dtype="|O"), b"ab"], "cannot have dtype"),
         ([unary(extra=1), b"ab"], "has the fields"),

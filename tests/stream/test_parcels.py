@@ -3,18 +3,13 @@ import pytest
 
 from scenelabel.stream.control import End, Parcel
 from scenelabel.stream.messages import Frame
-from scenelabel.stream.parcels import Join, assemble, select
+from scenelabel.stream.parcels import Join, select
 
 
-def test_a_message_sent_in_part_has_only_what_was_asked_for():
+def test_a_field_is_selected_under_its_own_name():
     frame = Frame(1.5, np.zeros((8, 16, 3), np.uint8), None, None)
-    parts = select({"frame": frame, "other": 1}, ["frame.image.shape", "frame.time", "other"])
-    assert parts == {"frame.image.shape": (8, 16, 3), "frame.time": 1.5, "other": 1}
-    messages = assemble(parts)
-    assert messages["frame"].image.shape == (8, 16, 3)
-    assert (messages["frame"].time, messages["other"]) == (1.5, 1)
-    with pytest.raises(AttributeError, match="flow"):
-        _ = messages["frame"].flow
+    parts = select({"frame": frame, "other": 1, "unwanted": 2}, ["frame.time", "other"])
+    assert parts == {"time": 1.5, "other": 1}
 
 
 @pytest.mark.parametrize("seed", range(10))

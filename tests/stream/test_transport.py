@@ -31,9 +31,11 @@ def test_messages_sent_before_the_listener_exists_arrive_in_order(folder):
         for array in arrays:
             sender.send("b", Unary(array, None))
         with closing(Mailbox("b", addresses)) as listener:
+            listener.wait_at_most(30)
             for array in arrays:
-                costs = listener.receive(10).costs
+                costs = listener.receive().costs
                 np.testing.assert_array_equal(costs, array, strict=True)
                 # Otherwise Numba would compile each kernel a second time.
                 assert costs.flags.writeable and costs.flags.aligned
-            assert listener.receive(0.01) is None
+            listener.wait_at_most(0.01)
+            assert listener.receive() is None

@@ -1,0 +1,160 @@
+"""scenelabel from Python. It runs the command's own stages, and gives the same results.
+
+`preset`, `model` and `settings` are the command's --preset, --model and --set. Bad input raises
+InputError, a ValueError.
+"""
+
+import math
+import operator
+import os
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..models.folder import LabelClass
+from ..nodes.job import Clip
+from ..nodes.stages import Worker
+from ..stream.errors import InputError
+from ..stream.messages import Picture, Scene
+from ..stream.outputs.result import TrackedObject, scale_map, scale_objects
+from ..stream.parcels import select
+from ..stream.video.decoded import Decoded
+from .errors import RunError
+from .plan import Plan, make_plan
+
+__all__ = ["InputError", "Labeller", "Object", "Result", "RunError", "label_image", "label_source"]
+
+
+@dataclass(frozen=True, slots=True)
+class Object(TrackedObject):
+    """Its `track`, its class's `name`, its `score`, its `box` in source pixels, and its mask."""
+
+    _instances: np.ndarray = field(repr=False, compare=False)
+    _instance: int = field(repr=False)
+
+    @property
+    def mask(self) -> np.ndarray:
+        """(H, W) bool: the pixels that this object owns."""
+        return self._instances == self._instance
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Result:
+    """One labelled frame, at its source's size."""
+
+    frame: int  # the source's own frame number
+    time: float  # seconds
+    name: str  # what its mask's file would be called
+    labels: np.ndarray = field(repr=False)  # (H, W) uint8 indices into `classes`, or 255
+    objects: list[Object]
+    confidence: np.ndarray | None = field(repr=False)  # (H, W) uint8, if crf.confidence is set
+    classes: list[LabelClass] = field(repr=False)
+
+
+class Labeller:
+    """Labels frames in this process, and follows their motion and objects from one to the next."""
+
+    def __init__(
+        self,
+        *,
+        preset: str | Path = "realtime",
+        model: str | Path | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        plan = make_plan(preset, model, settings)
+        self.classes = plan.model.classes
+        with _one_opencv_thread():
+            self._stages = [
+                (choice.listens, Worker(choice, plan.model))
+                for node, choice in plan.choices.items()
+                if node != "visualiser"
+            ]
+        self._number, self._time = 0, -math.inf
+
+    def push(self, image: np.ndarray, time: float) -> Result:
+        """Label an (H, W, 3) uint8 RGB image, taken at `time` seconds."""
+        if not isinstance(image, np.ndarray):
+            raise InputError(f"an image must be a NumPy array, not {type(image).__name__}")
+        if not isinstance(time, int | float | np.integer | np.floating) or not math.isfinite(time):
+            raise InputError(f"a time must be a number of seconds, not {time!r}")
+        if time < self._time:
+            raise InputError(f"time ran backwards, from {self._time} to {time}")
+        # A copy, since stages remember frames and a camera may reuse its buffer.
+        messages = {"decoded": Decoded.from_array(image.copy(), self._number, float(time))}
+        self._number, self._time = self._number + 1, time
+        with _one_opencv_thread():
+            for listens, worker in self._stages:
+                messages |= worker.step(select(messages, listens))
+            return _result(**select(messages, ("picture", "scene")), classes=self.classes)
+
+
+def label_image(
+    image: np.ndarray,
+    *,
+    preset: str | Path = "realtime",
+    model: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """Label one (H, W, 3) uint8 RGB image. For many, keep a `Labeller`: this loads the models."""
+    return Labeller(preset=preset, model=model, settings=settings).push(image, 0.0)
+
+
+def label_source(
+    source: str | Path,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    every: int = 1,
+    fps: float | None = None,
+    preset: str | Path = "realtime",
+    model: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Generator[Result, None, None]:
+    """Each frame's result, in order, for a video, an image or a folder of images.
+
+    The six processes do the work, a few frames ahead of the caller. They end with the iterator.
+    """
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a source must be a path, not {type(source).__name__}")
+    start, end, fps = (None if value is None else float(value) for value in (start, end, fps))
+    clip = Clip(os.fspath(source), start, end, operator.index(every), fps)
+    return _results(make_plan(preset, model, settings), clip)
+
+
+def _results(plan: Plan, clip: Clip) -> Generator[Result, None, None]:
+    from .supervisor import Pipeline
+
+    with Pipeline(plan, clip, ("picture", "scene")) as pipeline:
+        for parts in pipeline:
+            with _one_opencv_thread():
+                result = _result(parts["picture"], parts["scene"], plan.model.classes)
+            yield result
+
+
+def _result(picture: Picture, scene: Scene, classes: list[LabelClass]) -> Result:
+    size = picture.width, picture.height
+    found = scale_objects(scene, *size, [label.name for label in classes])
+    instances = scale_map(scene.instances, *size)
+    objects = [
+        Object(one.track, one.name, one.score, one.box, instances, instance)
+        for instance, one in enumerate(found, 1)
+    ]
+    labels = scale_map(scene.labels, *size)
+    confidence = None if scene.confidence is None else scale_map(scene.confidence, *size)
+    return Result(picture.number, picture.time, picture.name, labels, objects, confidence, classes)
+
+
+@contextmanager
+def _one_opencv_thread() -> Iterator[None]:
+    """As in the nodes' processes. The caller's own choice is put back."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)

@@ -1,0 +1,71 @@
+"""`scenelabel bench`: speed and memory of the whole pipeline, with no output written."""
+
+import json
+import tempfile
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..nodes.job import Clip
+from ..stream.errors import InputError
+from .options import clip_from, plan_from
+from .plan import Plan
+from .processes import CORES
+from .progress import followed
+from .supervisor import IN_FLIGHT, Pipeline
+from .timings import shortest_steady_run
+
+FEWEST_FRAMES = shortest_steady_run(IN_FLIGHT)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.frames and arguments.frames < FEWEST_FRAMES:
+        raise InputError(f"a steady rate needs --frames {FEWEST_FRAMES} or more")
+    plan = plan_from(arguments)
+    with tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch:
+        source = arguments.source
+        if source is None:
+            from .demo import write_street
+
+            source = write_street(Path(scratch))
+        report = measure(plan, clip_from(arguments, str(source), arguments.frames))
+    name = arguments.source or "a synthetic street"
+    report = {"source": name, "preset": plan.preset} | report
+    print(json.dumps(report) if arguments.json else _table(report))
+
+
+def measure(plan: Plan, clip: Clip) -> dict[str, Any]:
+    """The run's timings. A clip too short to reach a steady rate is run again, looped."""
+    early_mb = None
+    with Pipeline(plan, clip, ("picture.width", "picture.height")) as pipeline:
+        early = max((pipeline.frames or 0) // 10, IN_FLIGHT)
+        size = []
+        for done, parts in enumerate(followed(pipeline), 1):
+            size = [parts["width"], parts["height"]]
+            if done == early:
+                early_mb = pipeline.timings.peak_mb()
+    report = pipeline.timings.report()
+    if report["frames"] < FEWEST_FRAMES:
+        return measure(plan, replace(clip, loop_to=FEWEST_FRAMES))
+    early_peak = {"frame": early, "peak_mb": early_mb}
+    return {"size": size, "cores": CORES} | report | {"early": early_peak}
+
+
+def _table(report: dict[str, Any]) -> str:
+    latency, early, (width, height) = report["latency_ms"], report["early"], report["size"]
+    rows = report["nodes"] | {"all": report}
+    return "\n".join([
+        f"{report['frames']} frames of {report['source']}, {width}x{height}, "
+        f"preset {report['preset']}, {report['cores']} cores",
+        "",
+        f"Start-up     {report['startup_s']:.2f} s to the first labelled frame",
+        f"Steady rate  {report['fps']:.1f} frames a second",
+        f"Latency      {latency['p50']:g} ms median, {latency['p99']:g} ms at the 99th percentile",
+        f"Memory       {early['peak_mb'] or 0:.0f} MB by frame {early['frame']}, "
+        f"{report['peak_mb']:.0f} MB by the last",
+        f"Bottleneck   {report['bottleneck']}",
+        "",
+        f"{'':12} CPU ms a frame  peak MB",
+        *(f"{name:12} {row['cpu_ms']:14.2f} {row['peak_mb']:8.0f}" for name, row in rows.items()),
+    ])  # fmt: skip

@@ -1,0 +1,53 @@
+"""`scenelabel demo`: label a drawn street, with no download, display or camera."""
+
+import json
+import sys
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+import av
+
+from ..models.datasets.street import Street
+from ..nodes.job import Clip
+from ..stream.outputs.names import OVERLAY, RUN
+from .label import label, refuse_early
+from .options import plan_from
+
+TITLE = "<the demo's synthetic street>"
+FRAMES, FPS = 120, 30
+
+
+def run(arguments: Namespace) -> None:
+    plan, out = plan_from(arguments), Path(arguments.out or "scenelabel-demo")
+    overwrite = arguments.overwrite or _holds_demo(out)
+    refuse_early(out, overwrite)
+    with tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch:
+        print("Drawing a street.", file=sys.stderr)
+        clip = Clip(str(write_street(Path(scratch))))
+        label(plan, clip, TITLE, out, arguments.save, overwrite)
+    print("\nThis street is synthetic: it shows that the install works, not how accurate it is.")
+    if "video" in arguments.save:
+        print(f"Watch {(out / OVERLAY).absolute()}")
+    print("Next, label a drive of your own:\n  scenelabel label DRIVE.mp4 --out results")
+
+
+def write_street(folder: Path, frames: int = FRAMES, width: int = 1280, height: int = 720) -> Path:
+    """A drive down the drawn street, as an H.264 file in `folder`."""
+    path, street = folder / "street.mp4", Street(width=width, height=height)
+    with av.open(f"file:{path}", "w") as container:
+        stream = container.add_stream("libx264", FPS, {"preset": "superfast", "crf": "20"})
+        stream.width, stream.height = width, height
+        for number in range(frames):
+            image = street.draw(number / FPS).image
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def _holds_demo(out: Path) -> bool:
+    """An earlier demo's results are the only ones that may go without being asked."""
+    try:
+        return json.loads((out / RUN).read_bytes())["source"] == TITLE
+    except (OSError, ValueError, LookupError, TypeError):
+        return False

@@ -1,0 +1,96 @@
+"""From a preset and the user's settings to what each node runs."""
+
+import copy
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from ..models.folder import BUNDLED, Model
+from ..nodes.graph import GRAPH
+from ..nodes.stages import Choice
+from ..stream.errors import InputError
+
+PRESETS = Path(__file__).parent / "presets"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    preset: str
+    model: Model
+    choices: dict[str, Choice]  # by node, in the graph's order
+
+    def saving(self, out: Path, outputs: tuple[str, ...]) -> Self:
+        """This plan, with its nodes set to make and write these outputs."""
+        changes: dict[str, dict[str, Any]] = {"visualiser": {"out": str(out), "save": outputs}}
+        if "video" in outputs:
+            changes["reader"] = {"pictures": True}
+        if "confidence" in outputs:
+            changes["crf"] = {"confidence": True}
+        choices = {
+            node: replace(choice, settings=choice.settings | changes.get(node, {}))
+            for node, choice in self.choices.items()
+        }
+        return replace(self, choices=choices)
+
+
+def make_plan(
+    preset: str | Path = "realtime",
+    model: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Plan:
+    """Lay `settings`, keyed like "crf.ignore", over a preset. Each stage checks its own values."""
+    tables = _read_preset(preset)
+    for name, value in (settings or {}).items():
+        _assign(tables, name, value)
+    for node in tables:
+        if node not in GRAPH:
+            raise InputError(f"no node {node!r}: choose from {', '.join(GRAPH)}")
+    if tables.get("visualiser", {}).keys() & {
+        "out",
+        "save",
+    }:  # they would bypass the folder's checks
+        raise InputError("choose outputs with --out and --save, not with visualiser settings")
+    choices = {node: _choice(node, tables.get(node, {})) for node in GRAPH}
+    return Plan(str(preset), Model.open(BUNDLED if model is None else model), choices)
+
+
+def _read_preset(preset: str | Path) -> dict[str, Any]:
+    bundled = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+    path = bundled.get(str(preset), Path(preset))
+    try:
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError as error:
+        names = ", ".join(bundled)
+        raise InputError(f"no preset {preset}: choose from {names} or a TOML file") from error
+    except OSError as error:
+        raise InputError(f"cannot read the preset {preset}: {error.strerror}") from error
+    except ValueError as error:
+        raise InputError(f"the preset {preset} is not TOML: {error}") from error
+    if (version := tables.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"the preset {preset} has format {version!r}; this version reads {FORMAT}")
+    for key, table in tables.items():
+        if not isinstance(table, dict):
+            raise InputError(f"in the preset {preset}, {key} must be under a node, such as [crf]")
+    return tables
+
+
+def _assign(tables: dict[str, Any], name: str, value: Any) -> None:
+    *owners, key = name.split(".")
+    if not owners or not key:
+        raise InputError(f"a setting is named node.key, not {name!r}")
+    for owner in owners:
+        tables = tables.setdefault(owner, {})
+        if not isinstance(tables, dict):
+            raise InputError(f"bad setting {name}: {owner} is a single value")
+    tables[key] = copy.deepcopy(value)
+
+
+def _choice(node: str, table: dict[str, Any]) -> Choice:
+    models = list(GRAPH[node].models)
+    model = table.pop("model", models[0])
+    if model not in models:
+        raise InputError(f"no {node}.model {model!r}: choose from {', '.join(models)}")
+    return Choice(node, model, table)

@@ -1,0 +1,35 @@
+"""Following a run from a terminal."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from tqdm import tqdm
+
+from .supervisor import Pipeline
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def followed(pipeline: Pipeline) -> Iterator[dict[str, Any]]:
+    """The pipeline's results, behind a progress bar if standard error is a terminal.
+
+    A first Ctrl-C finishes the frames in flight, and a second does not wait for them. Both end
+    in KeyboardInterrupt.
+    """
+
+    def stop(*_: object) -> None:
+        pipeline.stop()
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.default_int_handler)
+
+    tqdm.set_lock(threading.RLock())  # its own is a named semaphore, which a kill would leak
+    handlers = {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
+    try:
+        yield from tqdm(pipeline, total=pipeline.frames, unit=" frames", leave=False, disable=None)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if not pipeline.complete:
+        raise KeyboardInterrupt
