@@ -3,6 +3,9 @@
 python benchmarks/solver.py VIDEO_OR_FOLDER [--frames 10] [--every 10] [--model DIR] [--json]
 """
 
+# The checker cannot follow the mapping from these folders to the installed package.
+# pyright: reportMissingImports=false
+
 import argparse
 import json
 import sys
@@ -16,7 +19,7 @@ import numpy as np
 
 from scenelabel.models.crf.energy import Energy
 from scenelabel.models.crf.evidence import costs_at, gather_evidence
-from scenelabel.models.crf.expansion import minimise
+from scenelabel.models.crf.expansion import CYCLES, minimise
 from scenelabel.models.crf.labelling import Weights, build_energy
 from scenelabel.models.folder import BUNDLED, Model
 from scenelabel.nodes.reader import Reader
@@ -39,7 +42,9 @@ def network_problems(
         yield frame.image, network.step(frame).costs
 
 
-def compare(problems: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, float]:
+def compare(
+    problems: Iterable[tuple[np.ndarray, np.ndarray]], cycles: int = CYCLES
+) -> dict[str, float]:
     """CPU time a problem for both solvers, and our energy over gco's, in total and at worst.
 
     Each solves each problem once. Our time includes upsampling the costs; gco is handed them at
@@ -50,9 +55,9 @@ def compare(problems: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, floa
     for image, costs in problems:
         energy = build_energy(image, costs, POTTS_ONLY)
         if not rows:
-            minimise(energy)  # loads the kernels
+            minimise(energy, cycles)  # loads the kernels
         began = time.thread_time()
-        labels = minimise(energy._replace(evidence=gather_evidence(costs, image.shape[:2])))
+        labels = minimise(energy._replace(evidence=gather_evidence(costs, image.shape[:2])), cycles)
         seconds = time.thread_time() - began
         peer_labels, peer_seconds = solve_with_gco(energy)
         rows.append((seconds, peer_seconds, energy.of(labels), energy.of(peer_labels)))
@@ -97,14 +102,16 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="a video, an image or a folder of images")
     parser.add_argument("--frames", type=int, default=10, help="the most problems to solve")
     parser.add_argument("--every", type=int, default=10, help="take one frame in so many")
+    parser.add_argument("--cycles", type=int, default=CYCLES, help="as the setting crf.cycles")
     parser.add_argument("--model", type=Path, default=BUNDLED)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    if min(arguments.frames, arguments.every) < 1:
-        parser.error("--frames and --every must be at least 1")
+    if min(arguments.frames, arguments.every, arguments.cycles) < 1:
+        parser.error("--frames, --every and --cycles must be at least 1")
     try:
         figures = compare(
-            network_problems(arguments.source, arguments.frames, arguments.every, arguments.model)
+            network_problems(arguments.source, arguments.frames, arguments.every, arguments.model),
+            arguments.cycles,
         )
     except InputError as error:
         parser.error(str(error))

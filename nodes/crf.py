@@ -1,10 +1,13 @@
 """The CRF: one energy settles every pixel's class, which detections stand, and their pixels."""
 
 from pathlib import Path
+from typing import Annotated
 
 import cv2
+import msgspec
 import numpy as np
 
+from ..models.crf.expansion import CYCLES
 from ..models.crf.labelling import Weights, build_energy, label
 from ..models.crf.objects import NO_FIGURES
 from ..models.folder import Model
@@ -15,6 +18,7 @@ JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an e
 
 class Crf:
     class Settings(Weights, frozen=True):
+        cycles: Annotated[int, msgspec.Meta(ge=1)] = CYCLES
         ignore: str | None = None  # a mask image: what it marks stays unlabelled
         confidence: bool = False
 
@@ -28,13 +32,15 @@ class Crf:
         random = np.random.default_rng(0)
         image = random.integers(0, 256, (16, 16, 3), np.uint8)
         energy = build_energy(image, random.integers(0, 16, (3, 4, 4), np.uint8), Weights())
-        label(energy, NO_FIGURES.detections, confidence=self._settings.confidence)
+        cycles, confidence = self._settings.cycles, self._settings.confidence
+        label(energy, NO_FIGURES.detections, cycles=cycles, confidence=confidence)
 
     def step(self, frame: Frame, unary: Unary, figures: Figures) -> Scene:
         settings = self._settings
         labels, instances, objects, confidence = label(
             build_energy(frame.image, unary.costs, settings, figures),
             figures.detections,
+            cycles=settings.cycles,
             ignored=self._ignored(*frame.image.shape[:2]),
             confidence=settings.confidence,
         )

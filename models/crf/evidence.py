@@ -43,7 +43,7 @@ def gather_evidence(
     if previous is None or hold is None or (previous.shape, hold.shape) != (shape, cells):
         raise ValueError(f"previous and hold go together, with shapes {shape} and {cells}")
     classes, h, w = costs.shape
-    narrow = np.require(costs, requirements="CW").reshape(classes * h, w)
+    narrow = np.require(costs, requirements=["C", "W"]).reshape(classes * h, w)
     if width == 4 * w:
         wide = _widen_fourfold(narrow)
     else:
@@ -51,7 +51,7 @@ def gather_evidence(
     return Evidence(
         wide.reshape(classes, h, width),
         _row_blends(h, height),
-        np.require(previous, np.uint8, "CW"),
+        np.require(previous, np.uint8, ["C", "W"]),
         np.ascontiguousarray(hold.repeat(CELL, axis=1)[:, :width], np.uint8),
     )
 

@@ -1,4 +1,4 @@
-"""Alpha-expansion to convergence, with PyMaxflow cutting the reduced graphs."""
+"""Alpha-expansion, with PyMaxflow cutting the reduced graphs."""
 
 import maxflow
 import numpy as np
@@ -9,16 +9,18 @@ from .move import State, movable_nodes, move_graph
 from .persistency import FREE, fix_labels
 from .problem import Problem, first_guess, fold
 
+CYCLES = 1  # with a network's unary, later cycles change next to nothing
 
-def minimise(energy: Energy) -> np.ndarray:
-    """(H, W) uint8 labels that no expansion of the free pixels improves."""
+
+def minimise(energy: Energy, cycles: int = CYCLES) -> np.ndarray:
+    """(H, W) uint8 labels, after `cycles` rounds of moves or once no move improves them."""
     labels = fix_labels(energy)
     pixels = np.flatnonzero(labels == FREE)
     problem = fold(energy, labels, pixels)
     state = start(problem, first_guess(energy.evidence, problem.unary, pixels))
     classes = len(problem.unary)
     time = last_change = 0
-    while time < last_change + classes:
+    while time < min(last_change + classes, cycles * classes):
         if expand(problem, state, time % classes, time, time - classes):
             last_change = time
         time += 1

@@ -11,7 +11,7 @@ from ...stream.messages import UNLABELLED, Detections, Figures
 from .contrast import potts_weights
 from .energy import Energy
 from .evidence import NAT, gather_evidence, label_probabilities
-from .expansion import minimise
+from .expansion import CYCLES, minimise
 from .objects import NO_FIGURES, detection_cliques, find_objects
 from .segments import segment_term
 
@@ -42,6 +42,7 @@ def label(
     energy: Energy,
     detections: Detections,
     *,
+    cycles: int = CYCLES,
     ignored: np.ndarray | None = None,
     confidence: bool = False,
 ) -> Labelling:
@@ -49,7 +50,7 @@ def label(
 
     Where `ignored`, (H, W) bool, is set, pixels come out UNLABELLED and support no object.
     """
-    labels = minimise(energy)
+    labels = minimise(energy, cycles)
     if ignored is not None:
         np.copyto(labels, UNLABELLED, where=ignored)
     return Labelling(

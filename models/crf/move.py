@@ -3,7 +3,7 @@
 A node on the sink's side of the cut switches to alpha.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def movable_nodes(problem: Problem, state: State, alpha: int) -> np.ndarray:
 
 
 @kernel
-def _edge(weight: int, label: int, other: int, alpha: int, movable: bool) -> tuple[int, int]:
+def _edge(weight: int, label: Any, other: Any, alpha: int, movable: Any) -> tuple[int, int]:
     """A Potts edge as what one end pays to switch, and what either pays to switch alone."""
     unlike = other != label
     capacity = (weight >> unlike) * movable

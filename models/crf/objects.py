@@ -37,7 +37,7 @@ def detection_cliques(
     if detections.classes.max(initial=0) >= classes:
         raise ValueError(f"a detection's class is not among the unary's {classes}")
     strengths = np.maximum(detections.scores.astype(np.float64) - threshold, 0) / (1 - threshold)
-    masks, bounds = np.require(figures.masks, np.uint8, "CW"), np.array(starts, np.int64)
+    masks, bounds = np.require(figures.masks, np.uint8, ["C", "W"]), np.array(starts, np.int64)
     return Hypotheses(
         windows,
         bounds[:-1],

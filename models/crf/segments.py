@@ -36,12 +36,12 @@ def segment_term(
         return lambda pixels: weigh(*superpixels(planes, pixels)), math.ceil(weight)
     layers = segmentations if weight and segmentations is not None else []
     keys, count = np.empty((len(layers), *shape), np.uint32), 0
-    for key, ids in zip(keys, layers, strict=True):
+    for layer, ids in enumerate(layers):
         if ids.shape != shape or ids.min() < 0 or ids.max() >= ids.size:
             raise ValueError(f"a segmentation must be {shape}, with ids counted from 0")
-        key[:] = ids
-        key += count
-        count = int(key.max()) + 1
+        keys[layer] = ids
+        keys[layer] += count
+        count += int(ids.max()) + 1
     firsts, order = group(keys.reshape(-1), count)
     segments = weigh(firsts, order % flat.shape[1])
     return lambda _: segments, math.ceil(weight * len(layers))

@@ -160,7 +160,7 @@ def test_revisiting_only_changes_misses_nothing_and_energy_never_rises():
 def test_no_move_on_the_whole_grid_improves_the_result():
     for seed in range(60):
         case = Case(seed, (14, 19), classes=5)
-        labels = minimise(case.energy)
+        labels = minimise(case.energy, cycles=100)
         assert case.energy.of(labels) == case.energies(labels)[0]
         whole = fold(case.energy, np.full(case.shape, FREE, np.uint8), np.arange(case.size))
         state = start(whole, labels.flatten())
