@@ -19,7 +19,7 @@ class HoughSegmenter:
 
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         trees: Annotated[int, msgspec.Meta(ge=1, le=MAX_TREES)] = 4  # the most used for a box
-        stride: Annotated[int, msgspec.Meta(ge=1, le=PATCH)] = 4  # between patches
+        stride: Annotated[int, msgspec.Meta(ge=1, le=PATCH // 2)] = 4  # between patches
         device: Literal["cpu", "cuda"] = "cpu"
 
     def __init__(self, settings: Settings, model: Model) -> None:

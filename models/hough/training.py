@@ -13,12 +13,13 @@ from .instances import instance_map
 from .trees import Windows, grow
 from .windows import BOX, CORNERS, CUT, MARGIN, SIDE, cut, pixel_boxes
 
-WINDOWS = 2400  # the most around one class's objects; each takes 0.1 MB while its trees grow
-VIEWS = 8  # the most windows around one object
+WINDOWS = 1200  # the most around one class's objects; each takes 0.1 MB while its trees grow
+VIEWS = 8  # the most windows for each object, on average
 BACKGROUND = 0.2  # windows of background, for each one around an object
-PATCHES = 16  # from each window, for each tree
+PATCHES = 22  # from each window, for each tree
 JITTER = 0.04  # how far a detector's box edges stray, in box sides
 MIN_SIDE = 4  # pixels
+FULL_DETAIL = 64  # the side from which an object has all the detail that a window can show
 MIN_FILL = 0.15  # a box with less of its class in it is taken for a mistake
 
 
@@ -37,6 +38,7 @@ class _Object(NamedTuple):
     example: Example
     box: np.ndarray  # (4,) int32
     figure: np.ndarray  # bool, of the box's size
+    worth: float  # how often to show it
 
 
 def train(
@@ -66,9 +68,13 @@ def _objects(example: Example) -> Iterable[tuple[int, _Object]]:
     boxes = pixel_boxes(example.boxes, *labels.shape)
     owners = instance_map(labels, boxes, example.classes)
     for index, box in enumerate(boxes):
-        figure = owners[box[1] : box[3], box[0] : box[2]] == index
+        thing, inside = int(example.classes[index]), np.s_[box[1] : box[3], box[0] : box[2]]
+        figure = owners[inside] == index
         if min(figure.shape) >= MIN_SIDE and figure.mean() >= MIN_FILL:
-            yield int(example.classes[index]), _Object(example, box, figure)
+            # A tiny object is a blur, and the edge between two overlapping ones is only a guess.
+            uncontested = figure.sum() / (labels[inside] == thing).sum()
+            worth = min(figure.size**0.5, FULL_DETAIL) ** 1.5 * uncontested**4
+            yield thing, _Object(example, box, figure, worth)
 
 
 def _train_class(
@@ -93,19 +99,20 @@ def _train_class(
 
 def _windows(objects: list[_Object], thing: int, random: np.random.Generator) -> Windows:
     """Jittered and mirrored views of the objects, then same-sized views that hold none of them."""
-    order = random.permutation(len(objects))
-    chosen = [objects[index] for index in np.tile(order, VIEWS)[:WINDOWS]]
-    tries = int(BACKGROUND * len(chosen))
-    found = np.empty((len(chosen) + tries, CHANNELS, CUT, CUT), np.uint8)
-    figures = np.empty((len(chosen), SIDE, SIDE), bool)
-    for index, (example, box, figure) in enumerate(chosen):
+    count, ends = min(WINDOWS, VIEWS * len(objects)), np.cumsum([o.worth for o in objects])
+    marks = (np.arange(count) + 0.5) / count * ends[-1:]  # even steps through the summed worth
+    chosen = [objects[index] for index in np.searchsorted(ends, marks)]
+    tries = int(BACKGROUND * count)
+    found = np.empty((count + tries, CHANNELS, CUT, CUT), np.uint8)
+    figures = np.empty((count, SIDE, SIDE), bool)
+    for index, (example, box, figure, _) in enumerate(chosen):
         sides = np.tile(box[2:] - box[:2], 2)
         view = pixel_boxes(box + sides * random.normal(0, JITTER, 4), *example.labels.shape)[0]
-        way = -1 if (index // len(objects) + index % len(objects)) % 2 else 1
+        way = -1 if index % 2 else 1
         found[index] = channels(cut(example.image, view)[:, :, ::way].copy())
         figures[index] = _cut_figure(figure, box, view, example.labels.shape)[:, ::way]
-    count = len(chosen)
-    for example, box, _ in chosen[:tries]:
+    for index in random.permutation(len(chosen))[:tries]:
+        example, box, _, _ = chosen[index]
         sides = box[2:] - box[:2]
         corner = random.integers(example.labels.shape[::-1] - sides + 1)
         view = np.r_[corner, corner + sides].astype(np.int32)

@@ -13,7 +13,7 @@ from .tables import SPACE, Tables, patch_corners
 from .windows import BOX, CORNERS, CUT, MARGIN, PATCH, SIDE, cut
 
 SEARCH = 2  # how far the object's centre may be from its box's, in window pixels
-RADIUS = 8  # votes nearer than this to the centre are the winning ones
+RADIUS = 10  # votes nearer than this to the centre are the winning ones
 PRIOR = 64  # the weight of the class's mean mask; all the votes of one leaf weigh up to 255
 WORDS = PATCH * PATCH // 4  # a patch's sums: one word adds up four pixels, in 16 bits each
 LANES = 0x0001_0001_0001_0001
@@ -104,7 +104,7 @@ def _leaves(tables: Tables, slot: int, window: np.ndarray, corners: np.ndarray) 
 
 @kernel
 def _rows(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """`table[indices]`, for rows of four words."""
+    """`table[indices]`, for rows of 32 bytes: a leaf's votes, or one vote's Seg(v)."""
     rows = np.empty((len(indices), 4), np.int64)
     for i in range(len(indices)):
         for word in range(4):

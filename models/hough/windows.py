@@ -5,9 +5,10 @@ import numpy as np
 from ..jit import kernel
 from .channels import BORDER
 
+# These sizes are part of the forest's file format, and of kernels cached for the other modules.
 PATCH = 16  # a patch's side
 BOX = 32  # the scaled box's side
-MARGIN = 8  # how far patches reach beyond the box
+MARGIN = 4  # how far patches reach beyond the box
 SIDE = BOX + 2 * MARGIN  # of the window
 CORNERS = SIDE - PATCH + 1  # places for a patch's top left corner, along each axis
 CUT = SIDE + 2 * BORDER  # the window, with the border that its channels are computed from

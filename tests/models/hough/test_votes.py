@@ -44,7 +44,7 @@ def plain_mask(forest, trees, stride, image, box):
     return (255 * figure + PRIOR * forest.mean.astype(int)) / (figure + ground + PRIOR), centre
 
 
-@pytest.mark.parametrize(("trees", "stride"), [(1, 16), (2, 4), (3, 3), (64, 7)])
+@pytest.mark.parametrize(("trees", "stride"), [(1, 8), (2, 4), (3, 3), (64, 7)])
 def test_masks_agree_with_a_plain_version(forest, streets, trees, stride):
     forests = list(forest.classes.values())
     street = streets[0]
@@ -78,7 +78,7 @@ def test_the_greatest_sums_do_not_overflow(forest):
     assert (mask[8:-8, 8:-8] == 255).all()
 
 
-@pytest.mark.parametrize("stride", range(1, PATCH + 1))
+@pytest.mark.parametrize("stride", range(1, PATCH // 2 + 1))
 def test_patches_stay_in_the_window_and_cover_the_box(stride):
     corners = patch_corners(stride)
     assert 0 <= corners.min() <= MARGIN
