@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _command(arguments: Namespace, part: str) -> str:
-    """For the manifest. Folders go by their last names: a model may be shared, paths are private."""
+    """For the manifest. Folders go by their last names, since paths are private."""
     words = ["scenelabel", "train", arguments.dataset.resolve().name, "--out", "MODEL"]
     if arguments.clips:
         words += ["--clips", "/".join(arguments.clips.resolve().parts[-2:])]

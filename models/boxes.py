@@ -10,12 +10,13 @@ def areas(boxes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """Intersection over union of two boxes."""
-    width = max(min(first[2], second[2]) - max(first[0], second[0]), 0)
-    height = max(min(first[3], second[3]) - max(first[1], second[1]), 0)
-    both = (first[2] - first[0]) * (first[3] - first[1])
-    both += (second[2] - second[0]) * (second[3] - second[1])
+def overlap(first: np.ndarray, second: np.ndarray, margin: float = 0.0) -> float:
+    """Intersection over union of two boxes, each grown by `margin` on every side."""
+    grown = 2 * margin
+    width = max(min(first[2], second[2]) - max(first[0], second[0]) + grown, 0)
+    height = max(min(first[3], second[3]) - max(first[1], second[1]) + grown, 0)
+    both = (first[2] - first[0] + grown) * (first[3] - first[1] + grown)
+    both += (second[2] - second[0] + grown) * (second[3] - second[1] + grown)
     return width * height / (both - width * height + 1e-9)
 
 

@@ -103,7 +103,7 @@ class Recipe:
             minutes=self.minutes,
             batch_size=32 if self.device.type == "cuda" else 8,
             rate=3e-3,
-            backbone_rate=4e-4,
+            backbone_rate=3e-4,
         )
         save_weights(student, self.out / "student.npz")
 

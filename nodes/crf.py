@@ -1,5 +1,6 @@
 """The CRF: one energy settles every pixel's class, which detections stand, and their pixels."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,10 +8,13 @@ import cv2
 import msgspec
 import numpy as np
 
+from ..models.crf.evidence import NAT
 from ..models.crf.expansion import CYCLES
-from ..models.crf.labelling import Weights, build_energy, label
+from ..models.crf.labelling import Nats, Weights, build_energy, label
 from ..models.crf.objects import NO_FIGURES
 from ..models.folder import Model
+from ..models.motion.memory import Memory
+from ..models.motion.tracks import Tracker
 from ..stream.messages import Figures, Frame, Scene, Unary
 
 JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an edge
@@ -18,6 +22,9 @@ JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an e
 
 class Crf:
     class Settings(Weights, frozen=True):
+        memory: Annotated[float, msgspec.Meta(ge=0, le=0.95)] = 0.5  # the past's share of the unary
+        hold: Nats = 0.6  # for a pixel whose label changes along the flow
+        track_bonus: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15  # to a tracked box's score
         cycles: Annotated[int, msgspec.Meta(ge=1)] = CYCLES
         ignore: str | None = None  # a mask image: what it marks stays unlabelled
         confidence: bool = False
@@ -26,26 +33,38 @@ class Crf:
         self._settings = settings
         self._mask = None if settings.ignore is None else _read_mask(Path(settings.ignore))
         self._scaled_mask = self._mask
+        self._forget()
 
     def warm_up(self) -> None:
         # Noise, so that the solver has moves to make and to revisit.
         random = np.random.default_rng(0)
         image = random.integers(0, 256, (16, 16, 3), np.uint8)
-        energy = build_energy(image, random.integers(0, 16, (3, 4, 4), np.uint8), Weights())
-        cycles, confidence = self._settings.cycles, self._settings.confidence
-        label(energy, NO_FIGURES.detections, cycles=cycles, confidence=confidence)
+        frame = Frame(0, image, np.zeros((4, 4, 2), np.float32), np.zeros((4, 4), np.uint8))
+        for _ in range(2):
+            self.step(frame, Unary(random.integers(0, 16, (3, 4, 4), np.uint8), None), NO_FIGURES)
+        self._forget()
 
     def step(self, frame: Frame, unary: Unary, figures: Figures) -> Scene:
-        settings = self._settings
+        settings, detections = self._settings, figures.detections
+        costs, previous, hold = self._memory.recall(unary.costs, frame.flow, frame.trust)
+        self._tracker.advance(frame.time, frame.flow)
+        bonus = settings.track_bonus * self._tracker.expected(detections.boxes, detections.classes)
+        favoured = replace(detections, scores=np.minimum(detections.scores + bonus, 1))
+        figures = replace(figures, detections=favoured)
         labels, instances, objects, confidence = label(
-            build_energy(frame.image, unary.costs, settings, figures),
-            figures.detections,
+            build_energy(frame.image, costs, settings, figures, previous=previous, hold=hold),
+            detections,
             cycles=settings.cycles,
             ignored=self._ignored(*frame.image.shape[:2]),
             confidence=settings.confidence,
         )
-        tracks = np.arange(len(objects.scores), dtype=np.int64)
+        self._memory.keep(costs, labels)
+        tracks = self._tracker.identify(objects.boxes, objects.classes)
         return Scene(labels, instances, objects, tracks, confidence)
+
+    def _forget(self) -> None:
+        self._memory = Memory(self._settings.memory, self._settings.hold * NAT)
+        self._tracker = Tracker()
 
     def _ignored(self, height: int, width: int) -> np.ndarray | None:
         if self._mask is None or self._scaled_mask is None:

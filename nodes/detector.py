@@ -15,7 +15,7 @@ class CentreDetector:
     """Reads the boxes that the unary's network has already found, and so shares its work."""
 
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-        threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.35
+        threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.4
 
     def __init__(self, settings: Settings, model: Model) -> None:
         self._threshold = settings.threshold

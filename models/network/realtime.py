@@ -9,7 +9,8 @@ import numpy as np
 from ...stream.errors import InputError
 from ...stream.messages import Frame
 from ..folder import Model
-from ..motion.keyframes import KeyFrames, warp
+from ..motion.keyframes import KeyFrames
+from ..motion.warps import warp_features
 from .costs import costs_of
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
@@ -26,7 +27,9 @@ class OnnxNetwork:
 
     def warm_up(self) -> None:
         image = np.zeros((64, 64, 4), np.uint8)
-        costs, _ = self._detail(image, warp(self._context(image), np.zeros((16, 16, 2), "float32")))
+        costs, _ = self._detail(
+            image, warp_features(self._context(image), np.zeros((8, 8, 2), "float32"))
+        )
         if len(costs) != len(self._model.classes):
             raise InputError(f"the network in {self._model.folder} does not fit its manifest")
 

@@ -44,6 +44,9 @@ class Detail(nn.Module):
         self.merge = convolution(CONTEXT_WIDTH, 48)
         self.centres = CentreHead(48, 48, things)
         self.up = convolution(48, 4 * 32, 1)
+        # The four cells that each one unfolds into start alike, or they draw a chequerboard.
+        weight = self.up.get_parameter("0.weight")
+        weight.data = weight.data[:32].repeat(4, 1, 1, 1)
         self.classify = nn.Sequential(convolution(32, 32), nn.Conv2d(32, classes, 1))
 
     def forward(self, image: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,7 +11,7 @@ from .cameras import chance, through_another_camera, uniform
 from .examples import Pool
 
 HEIGHT, WIDTH = 360, 480
-ZOOM = (0.65, 2.1)
+ZOOM = (0.65, 2.3)
 
 
 class Batch(NamedTuple):

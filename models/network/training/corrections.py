@@ -9,9 +9,9 @@ from ...boxes import areas, overlaps, window
 from ...datasets.camvid import CLASSES
 from ...datasets.cvat import Person
 
-ROAD, CAR, PEDESTRIAN, BICYCLIST = (
+ROAD, SIGN, CAR, PEDESTRIAN, BICYCLIST = (
     [label.name for label in CLASSES].index(name)
-    for name in ("road", "car", "pedestrian", "bicyclist")
+    for name in ("road", "sign", "car", "pedestrian", "bicyclist")
 )
 VEHICLES, CYCLES = ("car", "truck", "bus", "train"), ("bicycle", "motorcycle")
 SURE = 0.7
@@ -56,8 +56,13 @@ def corrected(logits: np.ndarray, proposals: list[Proposal], people: list[Person
     """A teacher's (classes, H, W) logits, made to agree with the boxes."""
     logits = logits.copy()
     plane = logits[0]
-    walkers = [_boxes(proposals, ("person", *CYCLES), plane)]
-    walkers.append(_scaled([person.box for person in people], plane))
+    for box in _boxes(proposals, ("truck", "bus"), plane, 0.5):
+        inside = logits[:, *window(box)]  # lettering on a lorry is no sign
+        inside[CAR] = np.logaddexp(inside[CAR], inside[SIGN])
+        inside[SIGN] -= 3
+    persons, cycles = _boxes(proposals, ("person",), plane), _boxes(proposals, CYCLES, plane)
+    ridden = cycles[(overlaps(cycles, persons) > 0.15).any(1)]
+    walkers = [persons, ridden, _scaled([person.box for person in people], plane)]
     for labels, boxes in (
         ([CAR], _boxes(proposals, VEHICLES, plane)),
         ([PEDESTRIAN, BICYCLIST], np.vstack(walkers)),
