@@ -29,11 +29,6 @@ class Reader:
             for _ in range(2):
                 flow.step(image)
 
-    def warm_up(self) -> None:
-        flow = Flow()
-        for _ in range(2):
-            flow.step(np.zeros((32, 32, 3), np.uint8))
-
     def step(self, decoded: Decoded) -> tuple[Picture, Frame]:
         pixels = decoded.pixels
         image = pixels.rgb(*working_size(*pixels.shown, self._settings.height))
