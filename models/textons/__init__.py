@@ -1,0 +1,1 @@
+"""TextonBoost: a per-pixel classifier with no neural network."""
