@@ -79,11 +79,13 @@ class Yuv:
 
     def rgb(self, width: int, height: int) -> np.ndarray:
         """Scaled first, so that colours are converted at the smaller size."""
-        planes = [self._upright(plane, (width, height)) for plane in self.planes]
-        return cv2.transform(cv2.merge(planes), np.linalg.inv(rgb_to_yuv(self.colours))[:3])
+        return cv2.cvtColor(self._i420((width, height)), cv2.COLOR_YUV2RGB_I420)[:height, :width]
 
     def i420(self) -> np.ndarray:
-        y = _even(self._upright(self.planes[0], self.shown))
+        return self._i420(self.shown)
+
+    def _i420(self, size: Size) -> np.ndarray:
+        y = _even(self._upright(self.planes[0], size))
         height, width = y.shape
         u, v = (self._upright(plane, (width // 2, height // 2)) for plane in self.planes[1:])
         if self.colours != I420_COLOURS:
