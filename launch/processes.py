@@ -22,6 +22,8 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
 }
+# uv installs no bytecode. If none were ever written, each node would parse all of Numba each run.
+_CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Processes:
@@ -37,7 +39,7 @@ class Processes:
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=2,  # standard output is for results
-            env=os.environ | ONE_THREAD | _KEEP_FREED_MEMORY,
+            env=os.environ | ONE_THREAD | _KEEP_FREED_MEMORY | _CACHE_BYTECODE,
             pass_fds=[shelf],
             process_group=0,  # Ctrl-C is the launcher's to act on
         )
