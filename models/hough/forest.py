@@ -67,8 +67,8 @@ class Forest:
     def load(cls, path: Path | str) -> Self:
         """Read a forest, and check every index in it: the kernels check none."""
         try:
-            with np.lib.npyio.NpzFile(Path(path).open("rb"), own_fid=True) as file:
-                if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
+            with Path(path).open("rb") as raw, np.lib.npyio.NpzFile(raw) as file:
+                if sum(member.file_size for member in zipfile.ZipFile(raw).infolist()) > MAX_BYTES:
                     raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MB")
                 if not np.array_equal(file["format"], FORMAT):
                     raise ValueError(f"its format is not {FORMAT}")

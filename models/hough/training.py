@@ -16,8 +16,8 @@ from .windows import BOX, CORNERS, CUT, MARGIN, SIDE, cut, pixel_boxes
 WINDOWS = 1200  # the most around one class's objects; each takes 0.1 MB while its trees grow
 VIEWS = 8  # the most windows for each object, on average
 BACKGROUND = 0.2  # windows of background, for each one around an object
-PATCHES = 22  # from each window, for each tree
-JITTER = 0.04  # how far a detector's box edges stray, in box sides
+PATCHES = 64  # from each window, for each tree
+JITTER = 0.03  # how far a detector's box edges stray, in box sides
 MIN_SIDE = 4  # pixels
 FULL_DETAIL = 64  # the side from which an object has all the detail that a window can show
 MIN_FILL = 0.15  # a box with less of its class in it is taken for a mistake

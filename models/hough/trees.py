@@ -10,8 +10,8 @@ from .channels import CHANNELS
 from .forest import DEPTH, VOTES, Tree, pixel_offsets
 from .windows import CUT, PATCH
 
-MIN_PATCHES = 20  # a node with fewer is a leaf
-MIN_CHILD = 4
+MIN_PATCHES = 60  # a node with fewer is a leaf
+MIN_CHILD = 12  # patches on either side of a split
 TESTS = 192  # tried at each node
 THRESHOLDS = 4  # tried for each test
 JUDGES = 400  # the most patches that a node's tests are tried on

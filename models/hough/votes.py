@@ -53,7 +53,7 @@ def strongest(space: np.ndarray) -> tuple[int, int]:
 
 
 @kernel
-def contribution(weight: int, dy: int, dx: int) -> int:
+def contribution(weight: np.int64, dy: np.int64, dx: np.int64) -> np.int64:
     """Eq. 9's w_v: what a vote that lands dy, dx from h adds to it. Only winners add anything."""
     return weight * max(RADIUS * RADIUS - dy * dy - dx * dx, 0) // (RADIUS * RADIUS)
 

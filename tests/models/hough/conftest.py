@@ -8,7 +8,7 @@ from scenelabel.models.hough.training import train
 
 @pytest.fixture(scope="package")
 def streets():
-    return [Street(seed, 320, 184).draw(time) for seed in range(3) for time in (0, 4)]
+    return [Street(seed, 320, 184).draw(time) for seed in range(8) for time in (0, 4)]
 
 
 @pytest.fixture(scope="package")

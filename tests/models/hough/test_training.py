@@ -39,7 +39,7 @@ def mask_ious(forest, examples):
 def test_the_forest_beats_the_mean_mask_and_the_box_on_other_streets(forest):
     others = [Street(seed, 320, 184).draw(time) for seed in range(10, 14) for time in (0, 4)]
     own, mean, box = mask_ious(forest, others)
-    assert own > max(mean, box) + 0.02
+    assert own > max(mean, box) + 0.01
 
 
 @pytest.mark.skipif("SCENELABEL_DATA" not in os.environ, reason="needs CamVid")

@@ -14,7 +14,7 @@ def uncertainty(targets, by_entropy):
 
 
 @pytest.mark.parametrize("by_entropy", [True, False])
-@pytest.mark.parametrize("count", [9, 50, 400])
+@pytest.mark.parametrize("count", [27, 50, 400])
 def test_the_best_split_agrees_with_brute_force(by_entropy, count):
     random = np.random.default_rng(count)
     responses = random.integers(-255, 256, (count, 37), np.int16)
