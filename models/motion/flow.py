@@ -6,29 +6,38 @@ import numpy as np
 from .lucas_kanade import estimate, pyramid
 from .warps import CELL, warp_planes
 
-AGREE, DISAGREE = 3, 14  # grey levels of difference: full trust, and none
-# Mean trust: below the first, the frames are unrelated; up to the second, any match may be chance.
-CUT, SURE = 0.55, 0.8
+# Images are scaled to this mean local contrast, so that dusk and noon are judged alike.
+CONTRAST = 6
+AGREE, DISAGREE = 3, 14  # mismatches that leave full trust, and none
+RAGGED = 10  # the mismatch that a step counts as, for each cell that it strays from those around it
+# Mean trusts. Below SURE any match may be chance, below DOUBT none counts, and below CUT the two
+# frames are taken to be unrelated.
+CUT, DOUBT, SURE = 0.5, 0.68, 0.8
 _TRUST = np.interp(np.arange(256), [AGREE, DISAGREE], [255, 0]).astype(np.uint8)
 
 
 class Flow:
     def __init__(self) -> None:
-        self._before: list[np.ndarray] = []
+        self._before: np.ndarray | None = None
 
     def step(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | tuple[None, None]:
         """Each cell's step to the previous image, and the trust in it; None after a cut."""
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         for _ in range(CELL // 2):  # halving is OpenCV's fast path
             grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        now = pyramid(grey)
-        before, self._before = self._before, now
-        if not before or before[-1].shape != grey.shape:
+        earlier, self._before = self._before, grey
+        if earlier is None or earlier.shape != grey.shape:
             return None, None
+        gain = CONTRAST / max(cv2.mean(cv2.absdiff(grey, cv2.blur(grey, (5, 5))))[0], 2)
+        now, before = pyramid(grey, gain), pyramid(earlier, gain)
         flow = estimate(now, before)
         mismatch = cv2.absdiff(now[-1], warp_planes(before[-1][None], flow)[0])
-        trust = cv2.LUT(cv2.convertScaleAbs(cv2.blur(mismatch, (3, 3))), _TRUST)
-        belief = (cv2.mean(trust)[0] / 255 - CUT) / (SURE - CUT)
-        if belief <= 0:
+        # A ragged flow can make almost any two images match.
+        ragged = cv2.add(*cv2.split(cv2.absdiff(flow, cv2.blur(flow, (7, 7)))))
+        doubt = cv2.scaleAdd(ragged, RAGGED, cv2.blur(mismatch, (3, 3)))
+        trust = cv2.LUT(cv2.convertScaleAbs(doubt), _TRUST)
+        overall = cv2.mean(trust)[0] / 255
+        if overall < CUT:
             return None, None
-        return flow, cv2.convertScaleAbs(trust, alpha=min(belief, 1) ** 2)
+        belief = min(max((overall - DOUBT) / (SURE - DOUBT), 0), 1)
+        return flow, cv2.convertScaleAbs(trust, alpha=belief)

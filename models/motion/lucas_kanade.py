@@ -8,13 +8,13 @@ from .warps import warp_planes
 
 COARSEST = 10  # the least side in a pyramid
 WINDOW = (5, 5)
-STIFFNESS = 1.0  # squared grey levels: where gradients are weaker, the coarser flow stands
+STIFFNESS = 0.5  # squared grey levels: where gradients are weaker, the coarser flow stands
 OUTLIER = 8.0  # grey levels of mismatch at which a pixel counts half
 
 
-def pyramid(grey: np.ndarray) -> list[np.ndarray]:
+def pyramid(grey: np.ndarray, gain: float) -> list[np.ndarray]:
     """Float32 halvings of an image less its mean, which exposure shifts. Coarsest first."""
-    levels = [grey.astype(np.float32) - np.float32(cv2.mean(grey)[0])]
+    levels = [(grey - np.float32(cv2.mean(grey)[0])) * np.float32(gain)]
     while min(levels[0].shape) >= 2 * COARSEST:
         levels.insert(0, cv2.pyrDown(levels[0]))
     return levels

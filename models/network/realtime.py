@@ -19,11 +19,11 @@ import onnxruntime
 
 
 class OnnxNetwork:
-    def __init__(self, model: Model, threads: int, key_age: float, key_drift: float) -> None:
+    def __init__(self, model: Model, threads: int, key_age: float, key_doubt: float) -> None:
         self._model = model
         self._deep = _session(model.file("context.onnx"), threads)
         self._shallow = _session(model.file("detail.onnx"), threads)
-        self._key_frames = KeyFrames(self._context, key_age, key_drift)
+        self._key_frames = KeyFrames(self._context, key_age, key_doubt)
 
     def warm_up(self) -> None:
         image = np.zeros((64, 64, 4), np.uint8)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from .layers import CentreHead, Outputs, convolution, doubled
 
 BACKBONE = "efficientnet_lite0.ra_in1k"
-CONTEXT_WIDTH = 48
+CONTEXT_WIDTH, EDGE_WIDTH = 48, 32
 # One scale for all three colours, so that the exported graphs take bytes as they are.
 PIXEL_MEAN, PIXEL_SPREAD = 115, 58
 
@@ -39,21 +39,21 @@ class Detail(nn.Module):
 
     def __init__(self, classes: int, things: int) -> None:
         super().__init__()
-        self.edges = nn.Sequential(convolution(3, 32, 4, 4), convolution(32, 32))
-        self.down = convolution(32, CONTEXT_WIDTH, 4, 2)
+        self.edges = nn.Sequential(convolution(3, 32, 4, 4), convolution(32, EDGE_WIDTH))
+        self.down = convolution(EDGE_WIDTH, CONTEXT_WIDTH, 4, 2)
         self.merge = convolution(CONTEXT_WIDTH, 48)
         self.centres = CentreHead(48, 48, things)
-        self.up = convolution(48, 4 * 32, 1)
+        self.up = convolution(48, 4 * EDGE_WIDTH, 1)
         # The four cells that each one unfolds into start alike, or they draw a chequerboard.
         weight = self.up.get_parameter("0.weight")
-        weight.data = weight.data[:32].repeat(4, 1, 1, 1)
-        self.classify = nn.Sequential(convolution(32, 32), nn.Conv2d(32, classes, 1))
+        weight.data = weight.data[:EDGE_WIDTH].repeat(4, 1, 1, 1)
+        self.classify = nn.Sequential(convolution(EDGE_WIDTH, 32), nn.Conv2d(32, classes, 1))
 
     def forward(self, image: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         edges = self.edges(image)
         merged = self.merge(self.down(edges) + context)
         scores, boxes = self.centres(merged)
-        return self.classify(_unfolded(self.up(merged)) + edges), scores, boxes
+        return self.classify(_unfolded(self.up(merged), *context.shape[2:]) + edges), scores, boxes
 
 
 class Student(nn.Module):
@@ -70,11 +70,11 @@ class Student(nn.Module):
         return Outputs([logits, self.coarse(context)], scores, boxes)
 
 
-def _unfolded(cells: Tensor) -> Tensor:
+def _unfolded(cells: Tensor, height: int, width: int) -> Tensor:
     """Each cell's channels become 2x2 cells. Channels last, this only moves whole runs of bytes."""
-    count, channels, height, width = cells.shape
-    rows = cells.permute(0, 2, 3, 1).reshape(-1, width, 2, channels // 2).transpose(1, 2)
-    return rows.reshape(count, 2 * height, 2 * width, channels // 4).permute(0, 3, 1, 2)
+    # The size is given, since a graph that asked `cells` for it would dequantise them to answer.
+    rows = cells.permute(0, 2, 3, 1).reshape(-1, width, 2, 2 * EDGE_WIDTH).transpose(1, 2)
+    return rows.reshape(-1, 2 * height, 2 * width, EDGE_WIDTH).permute(0, 3, 1, 2)
 
 
 def _aged(context: Tensor) -> Tensor:
