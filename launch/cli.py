@@ -1,6 +1,7 @@
 """The `scenelabel` command. It imports a command's code only to run it."""
 
 import importlib
+import io
 import os
 import sys
 from argparse import Action, ArgumentParser
@@ -71,6 +72,8 @@ def _parser() -> ArgumentParser:
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _parser().parse_args(argv or ["--help"])
         if arguments.module != "train":

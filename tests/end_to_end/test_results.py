@@ -72,6 +72,7 @@ def pushed(folder):
         yield labeller.push(buffer, number / 30)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 @pytest.mark.parametrize("results", [pushed, label_source])
 def test_python_gives_the_commands_results(results, labelled, street):
     out, _ = labelled
