@@ -20,6 +20,7 @@ from .network.training.proposals import DETR
 
 THINGS = thing_ids(CLASSES)
 CALIBRATION_FRAMES = 48
+FOREST_DRAWN_FRAMES = 8
 
 
 @dataclass
@@ -52,7 +53,9 @@ class Recipe:
             return False
         getattr(self, part)()
         data = [f"{len(self.corpus.pairs)} labelled frames, with boxes model-labelled by {DETR}"]
-        if part != "forest":
+        if part == "forest":
+            data += [f"{FOREST_DRAWN_FRAMES} procedurally drawn frames"]
+        else:
             data += [f"{len(self.corpus.clip_frames)} frames of clips, model-labelled"]
             data += [f"{DRAWN_FRAMES} procedurally drawn frames"]
         model.manifest.parts[part] = Provenance(data, command)
@@ -119,7 +122,9 @@ class Recipe:
     def forest(self) -> None:
         from .hough.training import train
 
-        train(self.corpus.labelled(), THINGS).save(self.out / "forest.npz")
+        train(self.corpus.labelled() + drawn()[:FOREST_DRAWN_FRAMES], THINGS).save(
+            self.out / "forest.npz"
+        )
 
     def _pool(self, groups: list[tuple[float, list[Example]]]) -> Pool:
         return Pool([group for group in groups if group[1]], len(CLASSES), THINGS, self.device)

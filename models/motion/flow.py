@@ -29,7 +29,9 @@ class Flow:
         if earlier is None or earlier.shape != grey.shape:
             return None, None
         gain = CONTRAST / max(cv2.mean(cv2.absdiff(grey, cv2.blur(grey, (5, 5))))[0], 2)
-        now, before = pyramid(grey, gain), pyramid(earlier, gain)
+        changes = np.sort(grey[::4, ::4].astype(np.int16) - earlier[::4, ::4], axis=None)
+        exposure = np.float32(changes[len(changes) // 2])
+        now, before = pyramid(grey * np.float32(gain)), pyramid((earlier + exposure) * gain)
         flow = estimate(now, before)
         mismatch = cv2.absdiff(now[-1], warp_planes(before[-1][None], flow)[0])
         # A ragged flow can make almost any two images match.

@@ -12,9 +12,9 @@ STIFFNESS = 0.5  # squared grey levels: where gradients are weaker, the coarser 
 OUTLIER = 8.0  # grey levels of mismatch at which a pixel counts half
 
 
-def pyramid(grey: np.ndarray, gain: float) -> list[np.ndarray]:
-    """Float32 halvings of an image less its mean, which exposure shifts. Coarsest first."""
-    levels = [(grey - np.float32(cv2.mean(grey)[0])) * np.float32(gain)]
+def pyramid(grey: np.ndarray) -> list[np.ndarray]:
+    """Halvings of a float32 image, coarsest first."""
+    levels = [grey]
     while min(levels[0].shape) >= 2 * COARSEST:
         levels.insert(0, cv2.pyrDown(levels[0]))
     return levels

@@ -1,6 +1,7 @@
 """The student as two 8-bit ONNX graphs, which take RGBA bytes and features with channels last."""
 
 import copy
+import logging
 import tempfile
 import warnings
 from pathlib import Path
@@ -66,6 +67,8 @@ def _normalised(image: np.ndarray) -> Tensor:
 def _graph(
     network: nn.Module, feeds: list[dict[str, Tensor]], outputs: list[str], path: Path
 ) -> None:
+    # The quantiser advises a preparation step, which the export has already done.
+    logging.getLogger().addFilter(lambda record: "pre-processing" not in record.getMessage())
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         exact = Path(scratch, path.name)
         torch.onnx.export(

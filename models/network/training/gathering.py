@@ -23,15 +23,20 @@ HEIGHT = IMAGE_CANVAS[1]
 def gather(dataset: Path, clips: Path | None, work: Path, device: torch.device) -> Corpus:
     pairs = camvid.pairs(dataset, "train")
     frames, index = work / "frames", work / "boxes.json"
-    if not index.exists():
-        frames.mkdir(parents=True, exist_ok=True)
-        people = _sample(clips, frames) if clips else {}
-        images = [image for image, _ in pairs] + [frames / name for name in people]
-        found = propose({image.name: image for image in images}, device)
-        entries = {name: Entry(found[name], people.get(name, [])) for name in found}
-        index.write_bytes(msgspec.json.encode(entries))
-    entries = msgspec.json.decode(index.read_bytes(), type=dict[str, Entry])
-    return Corpus(pairs, sorted(frames.glob("*.jpg")), entries)
+    frames.mkdir(parents=True, exist_ok=True)
+    saved = index.read_bytes() if index.exists() else b"{}"
+    entries = msgspec.json.decode(saved, type=dict[str, Entry])
+    sampled = [path for path in sorted(frames.iterdir()) if path.name in entries]
+    people = _sample(clips, frames) if clips and not sampled else {}
+    sampled += [frames / name for name in people]
+    images = [image for image, _ in pairs] + sampled
+    if unboxed := {image.name: image for image in images if image.name not in entries}:
+        for name, proposals in propose(unboxed, device).items():
+            entries[name] = Entry(proposals, people.get(name, []))
+        partial = index.with_suffix(".partial")
+        partial.write_bytes(msgspec.json.encode(entries))
+        partial.replace(index)
+    return Corpus(pairs, sampled, entries)
 
 
 def _sample(clips: Path, frames: Path) -> dict[str, list[Person]]:

@@ -1,0 +1,36 @@
+import numpy as np
+
+from scenelabel.models.motion.keyframes import KeyFrames
+
+STILL, SURE = np.zeros((8, 12, 2), np.float32), np.full((8, 12), 255, np.uint8)
+COLUMNS = np.tile(np.arange(6, dtype=np.float32)[:, None], (4, 1, 1))
+
+
+def key_numbers(steps):
+    computed = []
+
+    def compute(number):
+        computed.append(number)
+        return COLUMNS
+
+    frames = KeyFrames(compute, age=0.15, doubt=0.2)
+    for number, (time, flow, trust) in enumerate(steps):
+        frames.step(time, number, flow, trust)
+    return computed
+
+
+def test_key_frames_follow_time_not_frame_counts():
+    assert key_numbers((n / 30, STILL, SURE) for n in range(11)) == [0, 5, 10]
+    assert key_numbers((n / 5, STILL, SURE) for n in range(3)) == [0, 1, 2]
+
+
+def test_a_cut_a_doubt_and_a_step_back_in_time_each_get_one():
+    steps = [(1, STILL, SURE), (1, None, None), (1, STILL, SURE), (1, STILL, SURE // 2)]
+    assert key_numbers([*steps, (0, STILL, SURE)]) == [0, 1, 3, 4]
+
+
+def test_steps_add_up_between_key_frames():
+    frames = KeyFrames(lambda _: COLUMNS, age=1, doubt=1)
+    for time in (0, 0.1, 0.2, 0.3):
+        features = frames.step(time, None, STILL + np.float32([1, 0]), SURE)
+    np.testing.assert_allclose(features[2, :, 0], [1.5, 2.5, 3.5, 4.5, 5, 5], atol=0.01)

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from scenelabel.models.motion.memory import Memory
+
+LABELS = np.random.default_rng(0).integers(0, 2, (16, 24), np.uint8)
+RIGHTWARD = np.broadcast_to(np.float32([-1, 0]), (4, 6, 2)).copy()
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_the_past_counts_along_the_flow_where_it_is_trusted(scale):
+    past, now = np.random.default_rng(1).integers(0, 256, (2, 3, 4 * scale, 6 * scale), np.uint8)
+    trust = np.full((4, 6), 255, np.uint8)
+    trust[2:] = 0
+    memory = Memory(share=0.25, hold=20)
+    memory.keep(past, LABELS)
+    costs, previous, hold = memory.recall(now, RIGHTWARD, trust)
+    expected = 0.75 * now[:, 0, scale:] + 0.25 * past[:, 0, :-scale]
+    np.testing.assert_allclose(costs[:, 0, scale:], expected, atol=0.6)
+    assert (costs[:, -1] == now[:, -1]).all()
+    assert (previous[:, 4:] == LABELS[:, :-4]).all()
+    assert (hold == np.where(trust, 20, 0)).all()
+
+
+def test_nothing_crosses_a_cut():
+    memory, now = Memory(share=0.9, hold=99), np.ones((3, 4, 6), np.uint8)
+    memory.keep(200 * now, LABELS)
+    costs, previous, hold = memory.recall(now, None, None)
+    assert costs is now and previous is None and hold is None
