@@ -16,7 +16,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -36,7 +36,7 @@ WARM_FRAMES = 24
 
 def segformer(device: str, scratch: Path) -> Callable[[], object]:
     """One 640x360 frame, random weights: ONNX Runtime on all cores, or torch on a GPU."""
-    network = SegformerForSemanticSegmentation(SegformerConfig(num_labels=11)).eval()
+    network = SegformerForSemanticSegmentation(SegformerConfig.from_dict({"num_labels": 11})).eval()
     image = torch.randn(1, 3, 360, 640)
     if device == "cuda":
         network = torch.nn.Module.cuda(network).half().requires_grad_(False)
@@ -57,7 +57,7 @@ def peer_rate(step: Callable[[], object]) -> float:
         step()
         times.append(time.perf_counter())
     time.sleep(0.5)  # its threads spin for a while
-    return 1 / median(after - before for before, after in zip(times, times[1:], strict=False))
+    return 1 / median(after - before for before, after in pairwise(times))
 
 
 def rates(video: Path, arguments: argparse.Namespace, scratch: Path) -> dict[str, float]:

@@ -35,8 +35,8 @@ class Flow:
         flow = estimate(now, before)
         mismatch = cv2.absdiff(now[-1], warp_planes(before[-1][None], flow)[0])
         # A ragged flow can make almost any two images match.
-        ragged = cv2.add(*cv2.split(cv2.absdiff(flow, cv2.blur(flow, (7, 7)))))
-        doubt = cv2.scaleAdd(ragged, RAGGED, cv2.blur(mismatch, (3, 3)))
+        strays = cv2.absdiff(flow, cv2.blur(flow, (7, 7)))
+        doubt = cv2.scaleAdd(strays[..., 0] + strays[..., 1], RAGGED, cv2.blur(mismatch, (3, 3)))
         trust = cv2.LUT(cv2.convertScaleAbs(doubt), _TRUST)
         overall = cv2.mean(trust)[0] / 255
         if overall < CUT:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from .warps import warp_features
+from .warps import resized_flow, warp_features
 
 
 class KeyFrames:
@@ -36,6 +36,6 @@ class KeyFrames:
             self._to_key = np.zeros((*self._features.shape[:2], 2), np.float32)
             return self._features
         # Steps are chained, so that the features are resampled, and blurred, only once.
-        step = cv2.resize(flow, self._features.shape[1::-1]) / 2
+        step = resized_flow(flow, self._features.shape[1::-1])
         self._to_key = step + warp_features(self._to_key, step)
         return warp_features(self._features, self._to_key)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..jit import kernel
-from .warps import warp_labels, warp_planes
+from .warps import resized_flow, warp_labels, warp_planes
 
 
 class Recalled(NamedTuple):
@@ -32,10 +32,8 @@ class Memory:
         hold = cv2.convertScaleAbs(trust, alpha=self._hold / 255)
         if self._share:
             size = costs.shape[:0:-1]
-            if size != trust.shape[::-1]:
-                flow = cv2.resize(flow, size) * np.divide(size, trust.shape[::-1], dtype=np.float32)
-                trust = cv2.resize(trust, size)
-            costs = _blended(costs, warp_planes(past_costs, flow), trust, self._share)
+            past_costs = warp_planes(past_costs, resized_flow(flow, size))
+            costs = _blended(costs, past_costs, cv2.resize(trust, size), self._share)
         return Recalled(costs, previous, hold)
 
     def keep(self, costs: np.ndarray, labels: np.ndarray) -> None:

@@ -3,11 +3,22 @@
 A flow is (h, w, 2) float32: each cell's x, y step back to the previous frame, in cells.
 """
 
+from typing import Any
+
+import cv2
 import numpy as np
 
 from ..jit import kernel
 
 CELL = 4  # working pixels along the side of a flow cell
+
+
+def resized_flow(flow: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """The same motion on a grid of `size`, (w, h), in that grid's cells."""
+    height, width, _ = flow.shape
+    if size == (width, height):
+        return flow
+    return cv2.multiply(cv2.resize(flow, size), np.array([size[0] / width, size[1] / height, 0, 0]))
 
 
 @kernel
@@ -19,7 +30,7 @@ def _split(position: np.float32, size: int) -> tuple[np.int32, np.float32]:
 
 
 @kernel
-def _lerp(first: np.float32, second: np.float32, share: np.float32) -> np.float32:
+def _lerp(first: Any, second: Any, share: Any) -> np.float32:
     return np.float32(first) + share * (np.float32(second) - np.float32(first))
 
 

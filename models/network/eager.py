@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...stream.messages import Frame
-from .layers import load_weights, mixed_precision, open_device
+from .layers import load_weights, mixed_precision, open_device, place
 from .layout import COST_PER_NAT
 
 Maps = tuple[Tensor, Tensor]
@@ -19,7 +19,8 @@ class TorchNetwork:
         torch.set_num_threads(threads)
         self._device = open_device(device)
         load_weights(network, weights)
-        self._network = network.eval().to(self._device, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
+        place(network, self._device)
+        self._network = network.eval()
         self._recorded: tuple[torch.Size, Callable[[Tensor], Maps]] | None = None
 
     def warm_up(self) -> None:

@@ -26,6 +26,10 @@ def open_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def place(network: nn.Module, device: torch.device) -> None:
+    network.to(device, memory_format=torch.channels_last)  # pyright: ignore[reportCallIssue]
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 where the hardware has it; emulated, it is far slower than float32."""
     native = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()

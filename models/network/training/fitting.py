@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from ..layers import load_weights, mixed_precision, save_weights
+from ..layers import load_weights, mixed_precision, place, save_weights
 from . import batches, losses
 from .examples import Pool
 
@@ -29,7 +29,7 @@ def fit(
 ) -> None:
     """Train in place. The learning rates fall to zero as the time runs out."""
     device = pool.images.device
-    network.to(device, memory_format=torch.channels_last).train()  # pyright: ignore[reportCallIssue]
+    place(network.train(), device)
     done = 0.0
     if checkpoint.exists():
         load_weights(network, checkpoint)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from ..layers import mixed_precision, normalised
+from ..layers import mixed_precision, normalised, place
 from .corrections import Proposal
 from .examples import read_image
 
@@ -21,7 +21,7 @@ def propose(images: dict[str, Path], device: torch.device) -> dict[str, list[Pro
     from transformers import DetrForObjectDetection
 
     detr = DetrForObjectDetection.from_pretrained(DETR).eval()
-    torch.nn.Module.to(detr, device, memory_format=torch.channels_last)
+    place(detr, device)
     names = detr.config.id2label or {}
     found = {}
     for name, path in tqdm(images.items(), "boxes"):
