@@ -1,0 +1,1 @@
+"""What the detectors without a network share: priors, scores and their training."""

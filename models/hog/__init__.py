@@ -1,0 +1,1 @@
+"""A sliding-window detector on histograms of oriented gradients."""
