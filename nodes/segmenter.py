@@ -1,16 +1,16 @@
-"""The segmenter: a soft figure/ground mask for each detected box."""
+"""The segmenter: a figure/ground mask for each detected box."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 
 from ..models.folder import Model
-from ..models.hough.forest import MAX_TREES, Forest
+from ..models.hough.forest import ELLIPSE, MAX_TREES, Forest
 from ..models.hough.tables import Tables
 from ..models.hough.votes import CpuVoter
-from ..models.hough.windows import PATCH, pixel_boxes, stretch
-from ..stream.errors import InputError
+from ..models.hough.windows import BOX, PATCH, pixel_boxes, stretch
 from ..stream.messages import Detections, Figures, Frame
 
 
@@ -23,15 +23,11 @@ class HoughSegmenter:
         device: Literal["cpu", "cuda"] = "cpu"
 
     def __init__(self, settings: Settings, model: Model) -> None:
-        path = model.file("forest.npz")
-        forests = Forest.load(path).classes
-        if not model.things:
-            raise InputError(f"the model in {model.folder} has no thing class to segment")
-        for thing in model.things:
-            if thing not in forests:
-                raise InputError(f"{path} has no trees for {model.classes[thing].name}")
-        self.slots = {thing: slot for slot, thing in enumerate(model.things)}
-        tables = Tables.of([forests[thing] for thing in model.things], settings.trees)
+        forests = Forest.load(model.file("forest.npz")).classes
+        self.slots = {thing: slot for slot, thing in enumerate(forests)}
+        if not forests:
+            return
+        tables = Tables.of(list(forests.values()), settings.trees)
         if settings.device == "cuda":
             from ..models.hough.gpu import GpuVoter  # slow to import
 
@@ -47,9 +43,30 @@ class HoughSegmenter:
 
     def step(self, frame: Frame, detections: Detections) -> Figures:
         windows = pixel_boxes(detections.boxes, *frame.image.shape[:2])
-        try:
-            slots = [self.slots[thing] for thing in detections.classes.tolist()]
-        except KeyError as error:
-            raise InputError(f"a box has class {error}, which is not a thing") from error
-        masks = self.voter.masks(frame.image, windows, slots)
+        slots = [self.slots.get(thing) for thing in detections.classes.tolist()]
+        masks = np.empty((len(slots), BOX, BOX), np.uint8)
+        masks[:] = ELLIPSE  # for a class that the forest lacks
+        if known := {index: slot for index, slot in enumerate(slots) if slot is not None}:
+            rows = list(known)
+            masks[rows] = self.voter.masks(frame.image, windows[rows], list(known.values()))
         return Figures(detections, windows, stretch(masks, windows))
+
+
+class GrabCutSegmenter:
+    """The paper's baseline. Its masks are hard, which makes the CRF's clique that of eq. 3."""
+
+    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+        iterations: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        from ..models.grabcut import grabcut
+
+        self._cut = partial(grabcut, iterations=settings.iterations)
+
+    def warm_up(self) -> None:
+        pixel_boxes(np.zeros((1, 4)), 1, 1)
+
+    def step(self, frame: Frame, detections: Detections) -> Figures:
+        windows = pixel_boxes(detections.boxes, *frame.image.shape[:2])
+        masks = [self._cut(frame.image, window).ravel() for window in windows]
+        return Figures(detections, windows, np.concatenate([np.empty(0, np.uint8), *masks]))

@@ -1,14 +1,13 @@
 """A trained forest for each thing class, and its file."""
 
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
-from ...stream.errors import InputError
+from ..archive import checked, read_archive, write_archive
 from .channels import CHANNELS
 from .windows import BOX, CORNERS, CUT, PATCH, SIDE
 
@@ -16,7 +15,10 @@ FORMAT = 1
 DEPTH = 15
 VOTES = 8  # the most that a leaf keeps
 MAX_TREES = 64
-MAX_BYTES = 1 << 28  # unpacked
+
+_ACROSS = (np.arange(1 - BOX, BOX, 2) / BOX) ** 2
+# The mask of a class that no forest knows: 255 p(figure)
+ELLIPSE = np.where(_ACROSS[:, None] + _ACROSS <= 1, 191, 64).astype(np.uint8)
 
 
 class Tree(NamedTuple):
@@ -44,80 +46,55 @@ class ClassForest(NamedTuple):
     mean: np.ndarray  # (BOX, BOX) uint8: 255 p(figure) before the image is seen
 
 
-def pixel_offsets(tests: np.ndarray) -> np.ndarray:
+def pixel_offsets(tests: np.ndarray, height: int = CUT, width: int = CUT) -> np.ndarray:
     """(2, n) int32: where (5, n) tests' pixels lie in flat channels, from a patch's corner."""
     wide = tests.astype(np.int32)
-    return (wide[0] * CUT + wide[1::2]) * CUT + wide[2::2]
+    return (wide[0] * height + wide[1::2]) * width + wide[2::2]
 
 
 @dataclass(frozen=True)
 class Forest:
     classes: dict[int, ClassForest]  # by class id
 
-    def save(self, path: Path | str) -> None:
-        arrays = {"format": np.array(FORMAT), "classes": np.array(list(self.classes), np.uint8)}
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"classes": np.array(list(self.classes), np.uint8)}
         for thing, (trees, figures, mean) in self.classes.items():
             sizes = np.array([[len(tree.counts), len(tree.sources)] for tree in trees], np.uint32)
             own = Tree.join(trees)._asdict() | {"sizes": sizes, "figures": figures, "mean": mean}
             arrays |= {f"{thing}.{name}": array for name, array in own.items()}
-        with Path(path).open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
+        return arrays
+
+    @classmethod
+    def read(cls, file: NpzFile) -> Self:
+        """Read a forest, and check every index in it: the kernels check none."""
+        things = checked(file, "classes", np.uint8, (None,))
+        return cls({thing: _read_class(file, thing) for thing in things.tolist()})
+
+    def save(self, path: Path | str) -> None:
+        write_archive(path, FORMAT, self.arrays())
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        """Read a forest, and check every index in it: the kernels check none."""
-        try:
-            with Path(path).open("rb") as raw, np.lib.npyio.NpzFile(raw) as file:
-                if sum(member.file_size for member in zipfile.ZipFile(raw).infolist()) > MAX_BYTES:
-                    raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MB")
-                if not np.array_equal(file["format"], FORMAT):
-                    raise ValueError(f"its format is not {FORMAT}")
-                things = _array(file, "classes", np.uint8, (None,))
-                return cls({thing: _read_class(file, thing) for thing in things.tolist()})
-        except _DAMAGE as error:
-            raise InputError(f"{path} is not a usable Hough forest: {error}") from error
+        with read_archive(path, FORMAT, "Hough forest") as file:
+            return cls.read(file)
 
 
-_DAMAGE = (
-    *(OSError, EOFError, KeyError, ValueError, MemoryError, RuntimeError),
-    *(zipfile.BadZipFile, zlib.error),
-)
-
-
-def _array(
-    file: np.lib.npyio.NpzFile,
-    name: str,
-    dtype: type,
-    shape: tuple[int | None, ...],
-    below: np.ndarray | int | None = None,
-) -> np.ndarray:
-    array = np.asarray(file[name])
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)
-    )
-    if array.dtype != dtype or not fits:
-        raise ValueError(f"{name} is {array.dtype} {array.shape}")
-    if below is not None and (array >= below).any():
-        raise ValueError(f"{name} is out of range")
-    return array
-
-
-def _read_class(file: np.lib.npyio.NpzFile, thing: int) -> ClassForest:
-    sizes = _array(file, f"{thing}.sizes", np.uint32, (None, 2)).astype(np.int64)
+def _read_class(file: NpzFile, thing: int) -> ClassForest:
+    sizes = checked(file, f"{thing}.sizes", np.uint32, (None, 2)).astype(np.int64)
     if not 1 <= len(sizes) <= MAX_TREES or not sizes[:, 0].all():
         raise ValueError(f"class {thing} needs 1 to {MAX_TREES} trees, none of them empty")
     nodes, votes = sizes.sum(0).tolist()
-    figures = _array(file, f"{thing}.figures", np.uint8, (None, SIDE, SIDE // 8))
+    figures = checked(file, f"{thing}.figures", np.uint8, (None, SIDE, SIDE // 8))
     by_node = [
-        _array(file, f"{thing}.tests", np.uint8, (5, nodes), np.c_[[CHANNELS, *[PATCH] * 4]]),
-        _array(file, f"{thing}.thresholds", np.int16, (nodes,)),
-        _array(file, f"{thing}.children", np.uint16, (nodes,)),
-        _array(file, f"{thing}.shares", np.uint8, (nodes,)),
-        _array(file, f"{thing}.counts", np.uint8, (nodes,), VOTES + 1),
+        checked(file, f"{thing}.tests", np.uint8, (5, nodes), np.c_[[CHANNELS, *[PATCH] * 4]]),
+        checked(file, f"{thing}.thresholds", np.int16, (nodes,)),
+        checked(file, f"{thing}.children", np.uint16, (nodes,)),
+        checked(file, f"{thing}.shares", np.uint8, (nodes,)),
+        checked(file, f"{thing}.counts", np.uint8, (nodes,), VOTES + 1),
     ]
     by_vote = [
-        _array(file, f"{thing}.sources", np.uint16, (votes,), len(figures)),
-        _array(file, f"{thing}.corners", np.uint8, (2, votes), CORNERS),
+        checked(file, f"{thing}.sources", np.uint16, (votes,), len(figures)),
+        checked(file, f"{thing}.corners", np.uint8, (2, votes), CORNERS),
     ]
     node_ends, vote_ends = sizes.cumsum(0)[:-1].T
     parts = [np.split(array, node_ends, axis=-1) for array in by_node]
@@ -129,4 +106,4 @@ def _read_class(file: np.lib.npyio.NpzFile, thing: int) -> ClassForest:
             raise ValueError(f"{thing}.children is out of range")
         if tree.counts.sum() != len(tree.sources):
             raise ValueError(f"{thing}.counts does not match its votes")
-    return ClassForest(trees, figures, _array(file, f"{thing}.mean", np.uint8, (BOX, BOX)))
+    return ClassForest(trees, figures, checked(file, f"{thing}.mean", np.uint8, (BOX, BOX)))

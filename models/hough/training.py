@@ -1,17 +1,18 @@
 """Training one Hough forest for each thing class."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from ...stream.errors import InputError
+from ..detection.training import Example, check_example
 from .channels import BORDER, CHANNELS, channels
-from .forest import MAX_TREES, ClassForest, Forest
+from .forest import ELLIPSE, MAX_TREES, ClassForest, Forest, Tree
 from .instances import instance_map
 from .trees import Windows, grow
-from .windows import BOX, CORNERS, CUT, MARGIN, SIDE, cut, pixel_boxes
+from .windows import CORNERS, CUT, MARGIN, SIDE, cut, pixel_boxes
 
 WINDOWS = 1200  # the most around one class's objects; each takes 0.1 MB while its trees grow
 VIEWS = 8  # the most windows for each object, on average
@@ -21,17 +22,6 @@ JITTER = 0.03  # how far a detector's box edges stray, in box sides
 MIN_SIDE = 4  # pixels
 FULL_DETAIL = 64  # the side from which an object has all the detail that a window can show
 MIN_FILL = 0.15  # a box with less of its class in it is taken for a mistake
-
-
-class Example(Protocol):
-    @property
-    def image(self) -> np.ndarray: ...  # (H, W, 3) uint8 RGB
-    @property
-    def labels(self) -> np.ndarray: ...  # (H, W) uint8
-    @property
-    def boxes(self) -> np.ndarray: ...  # (n, 4) float32, one for each object
-    @property
-    def classes(self) -> np.ndarray: ...  # (n,)
 
 
 class _Object(NamedTuple):
@@ -50,21 +40,29 @@ def train(
     """
     if not 1 <= trees <= MAX_TREES:
         raise InputError(f"a forest has 1 to {MAX_TREES} trees, not {trees}")
+    objects, classes = find_objects(examples, things), {}
+    with tqdm(total=len(objects) * trees, desc="Hough forest", unit="tree", disable=None) as bar:
+        for thing, own in objects.items():
+            random = np.random.default_rng([seed, thing])
+            windows, grown = cut_windows(own, thing, random), []
+            for _ in range(trees):
+                grown.append(grow_tree(windows, random))
+                bar.update()
+            classes[thing] = class_forest(grown, windows.figures)
+    return Forest(classes)
+
+
+def find_objects(examples: Iterable[Example], things: Sequence[int]) -> dict[int, list[_Object]]:
     objects: dict[int, list[_Object]] = {int(thing): [] for thing in things}
     for example in examples:
         for thing, found in _objects(example):
             objects.get(thing, []).append(found)
-    classes = {}
-    with tqdm(total=len(objects) * trees, desc="Hough forest", unit="tree", disable=None) as bar:
-        for thing, own in objects.items():
-            classes[thing] = _train_class(own, thing, trees, seed, bar)
-    return Forest(classes)
+    return objects
 
 
 def _objects(example: Example) -> Iterable[tuple[int, _Object]]:
-    image, labels = example.image, example.labels
-    if image.dtype != np.uint8 or image.shape != (*labels.shape, 3):
-        raise InputError(f"a {image.dtype} {image.shape} image has {labels.shape} labels")
+    check_example(example)
+    labels = example.labels
     boxes = pixel_boxes(example.boxes, *labels.shape)
     owners = instance_map(labels, boxes, example.classes)
     for index, box in enumerate(boxes):
@@ -77,27 +75,19 @@ def _objects(example: Example) -> Iterable[tuple[int, _Object]]:
             yield thing, _Object(example, box, figure, worth)
 
 
-def _train_class(
-    objects: list[_Object], thing: int, trees: int, seed: int, bar: tqdm
-) -> ClassForest:
-    random = np.random.default_rng([seed, thing])
-    windows = _windows(objects, thing, random)
-    sources = np.repeat(np.arange(len(windows.channels)), PATCHES)
-    grown = []
-    for _ in range(trees):
-        corners = random.integers(CORNERS, size=(len(sources), 2))
-        grown.append(grow(windows, np.c_[random.permutation(sources), corners], random))
-        bar.update()
-    if objects:
-        mean = windows.figures[:, MARGIN:-MARGIN, MARGIN:-MARGIN].mean(0)
-    else:
-        across = (np.arange(1 - BOX, BOX, 2) / BOX) ** 2
-        mean = np.where(across[:, None] + across <= 1, 0.75, 0.25)
-    figures = np.packbits(windows.figures, axis=2, bitorder="little")
-    return ClassForest(grown, figures, np.rint(255 * mean).astype(np.uint8))
+def grow_tree(windows: Windows, random: np.random.Generator, patches: int = PATCHES) -> Tree:
+    sources = np.repeat(np.arange(len(windows.channels)), patches)
+    corners = random.integers(CORNERS, size=(len(sources), 2))
+    return grow(windows, np.c_[random.permutation(sources), corners], random)
 
 
-def _windows(objects: list[_Object], thing: int, random: np.random.Generator) -> Windows:
+def class_forest(trees: list[Tree], figures: np.ndarray) -> ClassForest:
+    boxed = figures[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+    mean = np.rint(255 * boxed.mean(0)).astype(np.uint8) if len(boxed) else ELLIPSE
+    return ClassForest(trees, np.packbits(figures, axis=2, bitorder="little"), mean)
+
+
+def cut_windows(objects: list[_Object], thing: int, random: np.random.Generator) -> Windows:
     """Jittered and mirrored views of the objects, then same-sized views that hold none of them."""
     count, ends = min(WINDOWS, VIEWS * len(objects)), np.cumsum([o.worth for o in objects])
     marks = (np.arange(count) + 0.5) / count * ends[-1:]  # even steps through the summed worth

@@ -87,7 +87,7 @@ def probability(summed: int, mean: int) -> np.int64:
 
 
 @kernel
-def _leaves(tables: Tables, slot: int, window: np.ndarray, corners: np.ndarray) -> np.ndarray:
+def reach_leaves(tables: Tables, slot: int, window: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """(patches, trees) uint32: the leaf that each patch reaches in each tree."""
     nodes, trees = tables.nodes, tables.roots.shape[1]
     leaves = np.empty((len(corners), trees), np.uint32)
@@ -116,7 +116,7 @@ def _rows(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
 def _segment(
     tables: Tables, slot: int, window: np.ndarray, corners: np.ndarray, mask: np.ndarray
 ) -> None:
-    leaves = _leaves(tables, slot, window, corners)
+    leaves = reach_leaves(tables, slot, window, corners)
     patches, count = len(leaves), leaves.shape[1] * VOTES
     votes = _rows(tables.votes.view(np.int64), leaves.ravel()).view(np.int32)
     votes = votes.reshape(patches, count)

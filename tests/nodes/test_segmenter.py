@@ -2,14 +2,15 @@ import os
 import subprocess
 import sys
 
-import msgspec
 import numpy as np
 import pytest
 
+from scenelabel.models.crf.energy import FINE
+from scenelabel.models.crf.evidence import NAT
+from scenelabel.models.crf.labelling import Weights, build_energy
 from scenelabel.models.datasets.street import Street
-from scenelabel.models.folder import LabelClass, Model
-from scenelabel.nodes.segmenter import HoughSegmenter
-from scenelabel.stream.errors import InputError
+from scenelabel.models.folder import Model
+from scenelabel.nodes.segmenter import GrabCutSegmenter, HoughSegmenter
 from scenelabel.stream.messages import Detections, Frame
 
 STREET = Street(1, 640, 360).draw(2)
@@ -64,17 +65,65 @@ def test_extreme_boxes_get_windows_that_are_not_empty(segmenter):
     assert [mask.shape for mask in masks_of(figures)] == [(360, 640), (1, 1), (360, 1)]
 
 
-def test_a_box_of_stuff_is_refused(segmenter):
-    with pytest.raises(InputError, match="class 3, which is not a thing"):
-        segmenter.step(FRAME, detections([0, 0, 9, 9], [3]))
+def test_a_class_that_the_forest_lacks_gets_the_ellipse(segmenter):
+    box = [100, 100, 164, 148]
+    unknown, car = masks_of(segmenter.step(FRAME, detections([box, box], [3, 8])))
+    assert (unknown > 127).mean() == pytest.approx(np.pi / 4, abs=0.03)
+    assert unknown[24, 32] > 127 > unknown[0, 0]
+    assert np.array_equal(car, masks_of(segmenter.step(FRAME, detections(box, [8])))[0])
 
 
-def test_a_forest_for_other_classes_is_refused():
-    model = Model.open()
-    classes = [*model.classes, LabelClass("dog", (0, 0, 0), thing=True)]
-    other = Model(model.folder, msgspec.structs.replace(model.manifest, classes=classes))
-    with pytest.raises(InputError, match="no trees for dog"):
-        HoughSegmenter(HoughSegmenter.Settings(), other)
+def grabcut(image, boxes):
+    stage = GrabCutSegmenter(GrabCutSegmenter.Settings(), Model.open())
+    return stage.step(Frame(0.0, image, None, None), detections(boxes, [1] * len(boxes)))
+
+
+def disc(height, width):
+    y, x = np.mgrid[:height, :width]
+    figure = np.hypot(y - height / 2, x - width / 2) < height / 4
+    noise = np.random.default_rng(0).integers(0, 40, (height, width, 3))
+    return (np.where(figure[..., None], [200, 20, 20], [20, 120, 60]) + noise).astype("u1"), figure
+
+
+@pytest.mark.parametrize("box", [[20, 8, 52, 40], [0, 0, 72, 48]])
+def test_grabcut_finds_a_plain_figure_even_in_a_box_that_fills_the_image(box):
+    image, figure = disc(48, 72)
+    (mask,) = masks_of(grabcut(image, [box]))
+    assert np.array_equal(mask, 255 * figure[box[1] : box[3], box[0] : box[2]])
+
+
+def test_grabcut_cuts_a_large_box_at_a_smaller_size():
+    image, figure = disc(280, 360)
+    (mask,) = masks_of(grabcut(image, [[1, 0, 360, 280]]))
+    assert (mask == 255 * figure[:, 1:]).mean() > 0.99
+
+
+def test_grabcut_takes_tiny_boxes_and_none():
+    boxes = [[0, 0, 1, 1], [5, 5, 8, 8], [0, 3, 72, 4], [69, 45, 72, 48]]
+    shapes = [mask.shape for mask in masks_of(grabcut(disc(48, 72)[0], boxes))]
+    assert shapes == [(1, 1), (3, 3), (1, 72), (3, 3)]
+    assert grabcut(np.zeros((3, 3, 3), np.uint8), [[0, 0, 3, 3]]).masks.shape == (9,)
+    assert grabcut(STREET.image, []).masks.shape == (0,)
+
+
+def test_grabcut_does_not_depend_on_what_came_before():
+    first, *others = masks_of(grabcut(STREET.image[::4, ::4], [[30, 20, 110, 70]] * 4))
+    assert 0 < first.mean() < 255
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_grabcut_masks_make_the_clique_of_eq_3():
+    image, figure = disc(48, 72)
+    figures = grabcut(image, [[20, 8, 52, 40]])
+    weights = Weights(potts=0, segments=0, objects=2, object_threshold=0.5, object_tolerance=0.4)
+    energy = build_energy(image, np.zeros((2, 48, 72), np.uint8), weights, figures)
+    p_d, margin = weights.object_tolerance, 1 - weights.object_threshold  # H_d - H_t
+    w_d = p_d * weights.objects / margin * 255 / 256
+    f = w_d * figure.sum() * margin
+    for share in (0, 0.1, 0.3, 0.5, 1):
+        labels = (np.random.default_rng(0).random(figure.shape) >= share).astype(np.uint8)
+        g = w_d / p_d * margin * (labels[figure] != 1).sum()
+        assert energy.of(labels) / NAT / FINE - f == pytest.approx(min(0, g - f), abs=0.01)
 
 
 def test_an_absent_gpu_is_an_error():

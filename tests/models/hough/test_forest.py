@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from scenelabel.models.hough import forest as forest_module
+from scenelabel.models import archive
 from scenelabel.models.hough.forest import Forest
 from scenelabel.models.hough.windows import CORNERS
 from scenelabel.stream.errors import InputError
@@ -72,6 +72,6 @@ def test_a_damaged_file_is_refused_or_unharmed(forest, path):
 
 
 def test_a_file_past_the_limit_is_refused(path, monkeypatch):
-    monkeypatch.setattr(forest_module, "MAX_BYTES", 1000)
+    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to over"):
         Forest.load(path)
