@@ -7,42 +7,17 @@ import numpy as np
 from ..jit import kernel
 from .lanes import LANES, add_lanes, padded
 from .learners import CHUNK, DEPTH, LEAVES, STEP, Learners, descend
+from .shapes import BINS
 
-BINS = 16  # a filter has BINS - 1 thresholds to choose from
 CANDIDATES = 128  # filters tried in a round
 SEARCHED = 40_000  # samples that choose a round's tests; all of them set its votes
 SHRINKAGE = 0.2
 DAMPING = 8.0  # added to every sum of second derivatives
 MAX_STEP = 2.5  # nats, before shrinkage
-NEVER = np.iinfo(np.int16).max
-
-
-def choose_thresholds(responses: np.ndarray) -> np.ndarray:
-    """(filters, BINS - 1) int16 quantiles of (filters, n) responses, beyond each one's least."""
-    thresholds = np.empty((len(responses), BINS - 1), np.int16)
-    # Closer together in the tails, where the rare classes are.
-    shares = (1 - np.cos(np.pi * np.arange(1, BINS) / BINS)) / 2
-    for row, values in zip(thresholds, np.sort(responses, axis=1), strict=True):
-        values = values[np.searchsorted(values, values[0], "right") - 1 :]
-        row[:] = values[(shares * len(values)).astype(int)]
-    return thresholds
-
-
-@kernel
-def binned(responses: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    """(filters, n) uint8: how many of its filter's thresholds each response exceeds."""
-    bins = np.zeros(responses.shape, np.uint8)
-    for index in range(len(bins)):
-        values, counts = responses[index], bins[index]
-        for threshold in thresholds[index]:
-            for i in range(len(values)):
-                counts[i] += values[i] > threshold
-    return bins
 
 
 def boost(
     bins: np.ndarray,
-    thresholds: np.ndarray,
     labels: np.ndarray,
     scores: np.ndarray,
     rounds: int,
@@ -56,12 +31,11 @@ def boost(
     errors, leaves = np.empty(count, np.float32), np.zeros(count, np.uint8)
     learners = Learners(
         np.zeros((rounds, LEAVES), np.uint16),
-        np.zeros((rounds, LEAVES), np.int16),
+        np.zeros((rounds, LEAVES), np.uint8),
         np.zeros((rounds, LEAVES, classes), np.int8),
     )
-    limits = np.c_[thresholds, np.full(len(thresholds), NEVER, np.int16)]
     factors, merit = np.ones((LEAVES, classes), np.float32), np.ones(len(bins))
-    for tests, cuts, votes in zip(*learners, strict=True):
+    for tests, levels, votes in zip(*learners, strict=True):
         _derivatives(odds, factors, leaves, labels, slopes, curvatures, errors)
         # Search among the worst-fitted samples, weighted so that their sums stay unbiased.
         chances = np.minimum(errors * np.float32(SEARCHED / errors.sum()), 1)
@@ -69,9 +43,8 @@ def boost(
         # Filters that have served are likelier to be tried again.
         tried = np.argsort(random.exponential(size=len(bins)) / merit)[:CANDIDATES]
         searched = slopes[rows] / chances[rows, None]
-        chosen, levels, gains = _grow(_gather(bins, tried, rows), searched, classes)
+        chosen, levels[:], gains = _grow(_gather(bins, tried, rows), searched, classes)
         tests[:] = tried[chosen]
-        cuts[:] = limits[tests, levels]
         earned = np.bincount(chosen, gains, len(tried))
         merit[tried] = 0.5 * merit[tried] + 0.5 * (0.15 + earned / (earned.mean() + 1e-9))
 
@@ -126,7 +99,7 @@ def _grow(
     bins: np.ndarray, slopes: np.ndarray, classes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each node's column of (n, candidates) `bins`, the last bin that goes left, and the gain."""
-    columns, levels = np.zeros(LEAVES, np.int64), np.full(LEAVES, BINS - 1, np.int16)
+    columns, levels = np.zeros(LEAVES, np.int64), np.full(LEAVES, BINS - 1, np.uint8)
     gains = np.zeros(LEAVES)
     histogram = _histogram(bins, slopes, np.arange(len(bins)))
     pending = [(1, np.arange(len(bins)), histogram)]
@@ -194,7 +167,10 @@ def _leaf_sums(
     """Send every sample to its leaf; (2, LEAVES, lanes) sums of slopes and of curvatures."""
     lanes = slopes.shape[1]
     sums = np.zeros((2, LEAVES, lanes), np.float32)
-    descend(bins, 0, tests, levels, leaves)
+    for start in range(0, len(leaves), CHUNK):
+        descend(bins, start, tests, levels, leaves[start : start + CHUNK])
+    for i in range(len(leaves)):
+        leaves[i] -= LEAVES
     for lane in range(0, lanes, LANES):
         for i in range(len(leaves)):
             add_lanes(sums, leaves[i] * lanes + lane, slopes, i * lanes + lane)

@@ -52,8 +52,8 @@ def describe(image: np.ndarray) -> Features:
     red, green, blue = np.log(_cells(image).astype(np.float32) + 8).transpose(2, 0, 1)
     ridges = [cv2.Sobel(light, -1, *order, ksize=3) for order in ((2, 0), (0, 2))]
     signed = [
-        *(colour * np.float32([1, 3, 3])[:, None, None]),
-        *(relative * np.float32([1, 5, 5])[:, None, None]),
+        *(colour * np.array([1, 3, 3], np.float32)[:, None, None]),
+        *(relative * np.array([1, 5, 5], np.float32)[:, None, None]),
         *(200 * (red - green), 200 * (blue - green)),
         *(4 * bank[9:12]),
     ]

@@ -10,14 +10,15 @@ from .lanes import LANES, add_lanes, padded
 DEPTH = 7
 LEAVES = 1 << DEPTH
 STEP = 1 / 64  # nats in one unit of a vote
-CHUNK = 256  # cells whose responses stay in the cache together
+CHUNK = 512  # cells whose bins stay in the cache together
+SWEPT = 5  # levels with so few nodes that testing them all, in vectors, beats following a path
 
 
 class Learners(NamedTuple):
-    """Full binary trees. Node i, from 1, leads to 2i, or to 2i + 1 above its threshold."""
+    """Full binary trees. Node i, from 1, leads to 2i, or to 2i + 1 above its level."""
 
     tests: np.ndarray  # (rounds, LEAVES) uint16: the filter that each node reads
-    thresholds: np.ndarray  # (rounds, LEAVES) int16
+    levels: np.ndarray  # (rounds, LEAVES) uint8: the last bin that leads to 2i
     votes: np.ndarray  # (rounds, LEAVES, classes) int8: what each leaf adds to each class's score
 
 
@@ -30,32 +31,36 @@ def in_nats(votes: np.ndarray) -> np.ndarray:
 
 @kernel
 def descend(
-    responses: np.ndarray, start: int, tests: np.ndarray, thresholds: np.ndarray, nodes: np.ndarray
+    bins: np.ndarray, start: int, tests: np.ndarray, levels: np.ndarray, nodes: np.ndarray
 ) -> None:
-    """Fill uint8 `nodes` with the leaves that one learner gives the cells from `start` on."""
-    flat, cells, first = responses.ravel(), np.uint64(responses.shape[1]), np.uint64(start)
+    """Fill uint8 `nodes` with LEAVES + the leaf that one learner gives each cell from `start`."""
     nodes[:] = 1
-    for _ in range(DEPTH):
-        for i in range(np.uint64(len(nodes))):
-            node = nodes[i]
-            nodes[i] = 2 * node + (flat[tests[node] * cells + first + i] > thresholds[node])
-    for i in range(len(nodes)):
-        nodes[i] -= LEAVES
+    for node in range(1, 1 << SWEPT):
+        values, level = bins[tests[node], start : start + len(nodes)], levels[node]
+        here, child = np.uint8(node), np.uint8(2 * node)
+        for i in range(len(nodes)):
+            now, then = nodes[i], np.uint8(child + (values[i] > level))
+            nodes[i] = then if now == here else now
+    flat, cells = bins.ravel(), np.uint64(bins.shape[1])
+    for _ in range(DEPTH - SWEPT):
+        for i in range(len(nodes)):
+            now = nodes[i]
+            nodes[i] = 2 * now + (flat[tests[now] * cells + np.uint64(start + i)] > levels[now])
 
 
 @kernel
 def sum_votes(
-    responses: np.ndarray, tests: np.ndarray, thresholds: np.ndarray, table: np.ndarray
+    bins: np.ndarray, tests: np.ndarray, levels: np.ndarray, table: np.ndarray
 ) -> np.ndarray:
     """H(class) = sum over rounds of h(class): (cells, lanes) float32, for a table `in_nats`."""
-    cells, lanes = responses.shape[1], table.shape[2]
+    cells, lanes = bins.shape[1], table.shape[2]
     scores, buffer = np.zeros((cells, lanes), np.float32), np.empty(CHUNK, np.uint8)
     for start in range(0, cells, CHUNK):
-        leaves = buffer[: min(CHUNK, cells - start)]
+        nodes = buffer[: min(CHUNK, cells - start)]
         for learner in range(len(tests)):
-            descend(responses, start, tests[learner], thresholds[learner], leaves)
+            descend(bins, start, tests[learner], levels[learner], nodes)
             for lane in range(0, lanes, LANES):
-                for i in range(len(leaves)):
-                    leaf = learner * LEAVES + leaves[i]
+                for i in range(len(nodes)):
+                    leaf = (learner - 1) * LEAVES + nodes[i]
                     add_lanes(scores, (start + i) * lanes + lane, table, leaf * lanes + lane)
     return scores

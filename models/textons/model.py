@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from ...stream.errors import InputError
-from ..hough.forest import _DAMAGE, MAX_BYTES, _array
+from ..archive import checked, read_archive, write_archive
 from ..network.costs import costs_of
 from .clusters import WORDS, word_maps
 from .features import DIMENSIONS, describe, working_size
 from .learners import LEAVES, Learners
-from .shapes import REACH, integrals_of
+from .linear import Linear
+from .shapes import BINS, REACH, integrals_of
 from .stage import APPEARANCE, Stage, beliefs, integral_planes
 
 FORMAT = 1
@@ -43,51 +43,41 @@ class TextonBoost:
         return costs_of(self.scores(image))
 
     def save(self, path: Path | str) -> None:
-        arrays = {"format": np.array(FORMAT), "prior": self.prior}
+        arrays = {"prior": self.prior}
         arrays |= dict(zip(WORDS, self.vocabularies, strict=True))
         arrays["weights"] = np.array([stage.weight for stage in self.stages], np.float32)
         for index, stage in enumerate(self.stages):
-            own = stage.learners._asdict() | {"filters": stage.filters}
+            own = {"filters": stage.filters, "thresholds": stage.thresholds}
+            own |= stage.linear._asdict() | stage.learners._asdict()
             arrays |= {f"{index}.{name}": array for name, array in own.items()}
-        with Path(path).open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
+        write_archive(path, FORMAT, arrays)
 
     @classmethod
     def load(cls, path: Path | str, classes: int) -> Self:
         """Read a classifier, and check every index in it: the kernels check none."""
-        try:
-            with np.lib.npyio.NpzFile(Path(path).open("rb"), own_fid=True) as file:
-                if sum(member.file_size for member in file.zip.infolist()) > MAX_BYTES:
-                    raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MB")
-                if not np.array_equal(file["format"], FORMAT):
-                    raise ValueError(f"its format is not {FORMAT}")
-                prior, weights = _finite(file, "prior", (None,)), _finite(file, "weights", (None,))
-                if len(prior) != classes:
-                    raise ValueError(f"it has {len(prior)} classes, not {classes}")
-                if not len(weights):
-                    raise ValueError("it has no stage")
-                return cls(
-                    [_finite(file, kind, (WORDS[kind], DIMENSIONS[kind])) for kind in WORDS],
-                    [_stage(file, i, classes, weight) for i, weight in enumerate(weights.tolist())],
-                    prior,
-                )
-        except _DAMAGE as error:
-            raise InputError(f"{path} is not a usable TextonBoost model: {error}") from error
-
-
-def _finite(file: np.lib.npyio.NpzFile, name: str, shape: tuple[int | None, ...]) -> np.ndarray:
-    array = _array(file, name, np.float32, shape)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} is not finite")
-    return array
+        with read_archive(path, FORMAT, "TextonBoost model") as file:
+            prior = checked(file, "prior", np.float32, (None,))
+            weights = checked(file, "weights", np.float32, (None,)).tolist()
+            if len(prior) != classes:
+                raise ValueError(f"it has {len(prior)} classes, not {classes}")
+            if not weights:
+                raise ValueError("it has no stage")
+            return cls(
+                [checked(file, k, np.float32, (WORDS[k], DIMENSIONS[k])) for k in WORDS],
+                [_stage(file, index, classes, weight) for index, weight in enumerate(weights)],
+                prior,
+            )
 
 
 def _stage(file: np.lib.npyio.NpzFile, index: int, classes: int, weight: float) -> Stage:
-    filters = _array(file, f"{index}.filters", np.int16, (None, 2, 5))
+    filters = checked(file, f"{index}.filters", np.int16, (None, 2, 5))
     least, most = [0, *[-REACH] * 4], [APPEARANCE + classes - 1, *[REACH] * 4]
     if ((filters < least) | (filters > most)).any():
         raise ValueError(f"{index}.filters is out of range")
-    tests = _array(file, f"{index}.tests", np.uint16, (None, LEAVES), len(filters))
-    thresholds = _array(file, f"{index}.thresholds", np.int16, tests.shape)
-    votes = _array(file, f"{index}.votes", np.int8, (*tests.shape, classes))
-    return Stage(filters, Learners(tests, thresholds, votes), weight)
+    tests = checked(file, f"{index}.tests", np.uint16, (None, LEAVES), len(filters))
+    levels = checked(file, f"{index}.levels", np.uint8, tests.shape)
+    votes = checked(file, f"{index}.votes", np.int8, (*tests.shape, classes))
+    thresholds = checked(file, f"{index}.thresholds", np.int16, (len(filters), BINS - 1))
+    slopes = checked(file, f"{index}.slopes", np.float32, (len(filters), classes))
+    linear = Linear(slopes, checked(file, f"{index}.offsets", np.float32, (classes,)))
+    return Stage(filters, thresholds, linear, Learners(tests, levels, votes), weight)

@@ -10,6 +10,7 @@ import numpy as np
 from ..jit import kernel
 
 REACH = 40  # cells
+BINS = 16  # a filter has BINS - 1 thresholds
 GAIN = 64  # units of response for one level of a plane
 
 
@@ -65,6 +66,32 @@ def respond(integrals: np.ndarray, filters: np.ndarray) -> np.ndarray:
                     )
                     out[first + x] += np.int32(np.float32(total) * scales[x] * share)
     return responses
+
+
+def choose_thresholds(responses: np.ndarray) -> np.ndarray:
+    """(filters, BINS - 1) int16 quantiles of (filters, n) responses, beyond each one's least."""
+    thresholds = np.empty((len(responses), BINS - 1), np.int16)
+    # Closer together in the tails, where the rare classes are.
+    shares = (1 - np.cos(np.pi * np.arange(1, BINS) / BINS)) / 2
+    for row, values in zip(thresholds, np.sort(responses, axis=1), strict=True):
+        values = values[np.searchsorted(values, values[0], "right") - 1 :]
+        row[:] = values[(shares * len(values)).astype(int)]
+    return thresholds
+
+
+@kernel
+def binned(responses: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """(filters, n) uint8: how many of its filter's thresholds each response exceeds."""
+    bins, own = np.empty(responses.shape, np.uint8), np.empty(BINS - 1, np.int16)
+    for index in range(len(bins)):
+        values, counts = responses[index], bins[index]
+        own[:] = thresholds[index]
+        for i in range(len(values)):
+            count = 0
+            for level in range(BINS - 1):
+                count += values[i] > own[level]
+            counts[i] = count
+    return bins
 
 
 def random_filters(

@@ -8,7 +8,8 @@ import numpy as np
 from .clusters import WORDS, indicators
 from .features import MEASUREMENTS
 from .learners import Learners, in_nats, sum_votes
-from .shapes import integrals_of, respond
+from .linear import Linear, linear_votes
+from .shapes import binned, integrals_of, respond
 
 APPEARANCE = MEASUREMENTS + sum(WORDS.values())  # planes; one for each class follows them
 CARRIED = 0.5  # the share of the previous stage's scores that a stage starts from
@@ -28,6 +29,8 @@ def beliefs(scores: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class Stage:
     filters: np.ndarray  # (n, 2, 5) int16
+    thresholds: np.ndarray  # (n, BINS - 1) int16
+    linear: Linear
     learners: Learners
     weight: float = 1  # of each vote: below 1 where the learners of several folds are averaged
 
@@ -37,6 +40,17 @@ class Stage:
 
     def improve(self, integrals: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """This stage's (classes, h, w) float32 scores, from the previous stage's."""
-        tests, thresholds, _ = self.learners
-        sums = sum_votes(respond(integrals, self.filters), tests, thresholds, self._table)
-        return np.float32(CARRIED) * scores + sums.T[: len(scores)].reshape(scores.shape)
+        bins = binned(respond(integrals, self.filters), self.thresholds)
+        votes = linear_votes(bins, *self.linear)
+        votes += sum_votes(bins, *self.learners[:2], self._table).T[: len(scores)]
+        return np.float32(CARRIED) * scores + votes.reshape(scores.shape)
+
+
+def average(stages: list[Stage]) -> Stage:
+    """The stage whose scores are the mean of those of `stages`, which share their filters."""
+    linear = (np.mean(parts, axis=0) for parts in zip(*(s.linear for s in stages), strict=True))
+    learners = map(np.concatenate, zip(*(stage.learners for stage in stages), strict=True))
+    first = stages[0]
+    return Stage(
+        first.filters, first.thresholds, Linear(*linear), Learners(*learners), 1 / len(stages)
+    )

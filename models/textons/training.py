@@ -10,22 +10,23 @@ from tqdm import tqdm
 
 from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
-from .boosting import binned, boost, choose_thresholds
+from .boosting import boost
 from .clusters import WORDS, cluster, word_maps
 from .features import MEASUREMENTS, describe, working_size
-from .learners import Learners
+from .linear import Linear, fit_linear, linear_votes
 from .model import TextonBoost
-from .shapes import centred_filters, random_filters, respond
-from .stage import APPEARANCE, CARRIED, Stage, integral_planes
-from .views import cell_labels, vary
+from .shapes import binned, centred_filters, choose_thresholds, random_filters, respond
+from .stage import APPEARANCE, CARRIED, Stage, average, integral_planes
+from .views import Variations, cell_labels
 
-ROUNDS = (130, 130, 260)
+ROUNDS = (80, 80, 300)
 VIEWS = 4  # of each image, the first of them unchanged
-MAX_CELLS = 14_000_000  # in all views together; each takes about 90 bytes
-SAMPLES = 400  # cells from each view, for each stage
+MAX_CELLS = 13_000_000  # in all views together, which bounds time and memory
+SAMPLED = 0.04  # the share of the cells that a stage learns from
 SURVEYED = 40  # views that set the vocabularies and the thresholds
 BALANCE = 0.6  # a cell is sampled as its class's frequency to minus this power
 KEPT_BALANCE = 0.4  # the part of that power which the finished model keeps
+TRUST = 0.7  # the share of the linear vote that boosting starts from
 FOLDS = 2
 RUNS = 12  # stretches of consecutive images, dealt to the folds in turn
 
@@ -101,7 +102,7 @@ def _vocabularies(images: list[np.ndarray], random: np.random.Generator) -> list
     samples = []
     for index in random.permutation(len(images))[:SURVEYED]:
         flat = [kind.reshape(len(kind), -1) for kind in describe(images[index]).descriptors]
-        cells = random.integers(flat[0].shape[1], size=SAMPLES)
+        cells = random.integers(flat[0].shape[1], size=400)
         samples.append([kind[:, cells] for kind in flat])
     kinds = zip(zip(*samples, strict=True), WORDS.values(), strict=True)
     return [cluster(np.hstack(points), count, random) for points, count in kinds]
@@ -114,15 +115,16 @@ def _views(
     classes: int,
     random: np.random.Generator,
 ) -> list[_View]:
-    views, cells = [], 0
+    views, cells, variations = [], 0, Variations(images, classes)
+    folds = np.arange(len(images)) * min(RUNS, len(images)) // len(images) % FOLDS
     for copy in range(copies):
         for index in random.permutation(len(images)):
-            image, labels = vary(*images[index], random) if copy else images[index]
+            fold = int(folds[index])
+            image, labels = variations.view(index, folds == fold, random) if copy else images[index]
             labels = cell_labels(labels)
             if (labels < classes).any() and (cells := cells + labels.size) <= MAX_CELLS:
                 descriptors, measurements = describe(image)
                 scores = np.zeros((classes, *labels.shape), np.float16)
-                fold = int(index) * min(RUNS, len(images)) // len(images) % FOLDS
                 maps = word_maps(descriptors, vocabularies)
                 views.append(_View(measurements, maps, labels, scores, fold))
     return views
@@ -133,10 +135,10 @@ def _filters(classes: int, random: np.random.Generator) -> np.ndarray:
     measured, words = range(MEASUREMENTS), range(MEASUREMENTS, APPEARANCE)
     believed = range(APPEARANCE, APPEARANCE + classes)
     pool = [centred_filters(planes, r) for planes in (measured, believed) for r in (0, 1, 3)]
-    pool.append(random_filters(measured, 400 if classes else 700, 1, 0.4, random))
-    pool.append(random_filters(words, 150 if classes else 300, 5, 0, random))
+    pool.append(random_filters(measured, 500 if classes else 750, 1, 0.4, random))
+    pool.append(random_filters(words, 350 if classes else 550, 5, 0, random))
     if classes:
-        pool.append(random_filters(believed, 400, 1, 0.25, random))
+        pool.append(random_filters(believed, 450, 1, 0.25, random))
     return np.concatenate(pool)
 
 
@@ -153,27 +155,32 @@ def _stage(
 
     def sample(view: _View) -> tuple[np.ndarray, np.ndarray]:
         chances = rates[view.labels.ravel()]
-        count = max(round(SAMPLES * chances.sum() / usual), 1)
+        count = max(round(density * chances.sum()), 1)
         cells = np.sort(random.choice(len(chances), count, p=chances / chances.sum()))
         return cells, respond(view.integrals(), filters).take(cells, axis=1)
 
-    def fit(chosen: list[_View]) -> Learners:
+    def fit(chosen: list[_View]) -> Stage:
         bins, labels, scores = [], [], []
         for view in chosen:
             cells, responses = sample(view)
-            bins.append(binned(responses, thresholds))
+            bins.append(cv2.transpose(binned(responses, thresholds)))
             labels.append(view.labels.ravel()[cells])
             scores.append(view.scores.reshape(len(view.scores), -1).T[cells])
-        bins, start = np.hstack(bins), CARRIED * np.vstack(scores).astype(np.float32, order="C")
-        return boost(bins, thresholds, np.hstack(labels), start, rounds, random, bar.update)
+        bins, labels = np.vstack(bins), np.hstack(labels)
+        start = CARRIED * np.vstack(scores).astype(np.float32, order="C")
+        linear = Linear(*(TRUST * part for part in fit_linear(bins, labels, start, random)))
+        bins = cv2.transpose(bins)
+        start += linear_votes(bins, *linear).T
+        learners = boost(bins, labels, start, rounds, random, bar.update)
+        return Stage(filters, thresholds, linear, learners)
 
-    usual = np.mean([rates[view.labels].sum() for view in views])
+    cells = sum(view.labels.size for view in views)
+    density = SAMPLED * cells / sum(rates[view.labels].sum() for view in views)
     thresholds = choose_thresholds(np.hstack([sample(view)[1] for view in views[:SURVEYED]]))
     if last:
-        return Stage(filters, fit(views))
+        return fit(views)
     others = [[view for view in views if view.fold != fold] or views for fold in range(FOLDS)]
-    folds = [Stage(filters, fit(chosen)) for chosen in others]
+    folds = [fit(chosen) for chosen in others]
     for view in views:
         view.scores[:] = folds[view.fold].improve(view.integrals(), view.scores.astype(np.float32))
-    parts = zip(*(fold.learners for fold in folds), strict=True)
-    return Stage(filters, Learners(*map(np.concatenate, parts)), 1 / FOLDS)
+    return average(folds)

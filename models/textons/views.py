@@ -1,29 +1,63 @@
 """Training images as other cameras, days and streets might have shown them."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from ...stream.messages import UNLABELLED
-from .features import CELL, ROWS
+from .features import CELL, even_exposure
+
+MIRRORED = 0.4  # below a half, since traffic keeps to one side
+RARE = 0.02  # a class with less than this share of the pixels is pasted into other images
+PASTED = 0.5  # the chance of that, for each rare class and view
+
+Labelled = tuple[np.ndarray, np.ndarray]  # (H, W, 3) uint8 RGB of working size, and (H, W) uint8
 
 
-def vary(
-    image: np.ndarray, labels: np.ndarray, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Zoom, shift, mirror and relight an image of working size, and move its labels with it."""
-    height, width = labels.shape
+class Variations:
+    """Makes new views of a set of labelled images."""
+
+    def __init__(self, images: Sequence[Labelled], classes: int) -> None:
+        self._images = images
+        self._even = [even_exposure(image) for image, _ in images]
+        areas = np.array([np.bincount(m.ravel(), minlength=256)[:classes] for _, m in images])
+        totals = areas.sum(axis=0)
+        rare = np.flatnonzero((totals > 0) & (totals < RARE * totals.sum()))
+        self._donors = {int(label): np.sqrt(areas[:, label]) for label in rare}
+
+    def view(self, index: int, allowed: np.ndarray, random: np.random.Generator) -> Labelled:
+        """Vary one image. Pasted regions come from the images that `allowed`, (n,) bool, marks."""
+        image, labels = self._even[index].copy(), self._images[index][1].copy()
+        for label, sizes in self._donors.items():
+            if (chances := sizes * allowed).any() and random.random() < PASTED:
+                donor = random.choice(len(chances), p=chances / chances.sum())
+                size = labels.shape[::-1]
+                source, truth = _warp(self._even[donor], self._images[donor][1], size, 0.2, random)
+                region = truth == label
+                alpha = cv2.GaussianBlur(region.astype(np.float32), (3, 3), 0.5)
+                image = cv2.blendLinear(source, image, alpha, 1 - alpha)
+                labels[region] = label
+        image, labels = _warp(image, labels, labels.shape[::-1], 0.03, random)
+        return _relight(image, random), labels
+
+
+def _warp(
+    image: np.ndarray,
+    labels: np.ndarray,
+    size: tuple[int, ...],
+    sway: float,
+    random: np.random.Generator,
+) -> Labelled:
+    """Zoom, shift and mirror; sideways by up to `sway` half-widths more than the zoom hides."""
     zoom = np.exp(random.uniform(-0.05, 0.3) + random.normal(0, 0.04, 2))
-    way = -1 if random.random() < MIRRORED else 1
-    middle = np.array([width - 1, height - 1]) / 2
-    shift = random.uniform(-1, 1, 2) * middle * (np.abs(zoom - 1) * [1, 0.5] + 0.03)
-    zoom *= [way, 1]
-    warp, size = np.c_[np.diag(zoom), middle + shift - zoom * middle], (width, height)
+    middle, target = (np.array(labels.shape[::-1]) - 1) / 2, (np.array(size) - 1) / 2
+    shift = random.uniform(-1, 1, 2) * middle * (np.abs(zoom - 1) * [1, 0.5] + [sway, 0.03])
+    zoom[0] *= -1 if random.random() < MIRRORED else 1
+    warp = np.c_[np.diag(zoom), target + shift - zoom * middle]
     image = cv2.warpAffine(image, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
     labels = cv2.warpAffine(labels, warp, size, flags=cv2.INTER_NEAREST, borderValue=UNLABELLED)
-    return _relight(image, random), labels
-
-
-MIRRORED = 0.4
+    return image, labels
 
 
 def _relight(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -37,5 +71,5 @@ def _relight(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 def cell_labels(labels: np.ndarray) -> np.ndarray:
-    """(ROWS, columns) uint8: the label at each cell's centre."""
-    return labels[CELL // 2 :: CELL, CELL // 2 :: CELL][:ROWS].copy()
+    """The label at each cell's centre."""
+    return labels[CELL // 2 :: CELL, CELL // 2 :: CELL].copy()
