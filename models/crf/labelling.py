@@ -24,8 +24,8 @@ class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     potts: Nats = 0.3  # for two unlike neighbours of the same colour
     segments: Nats = 0.15  # for a pixel that dissents from a small segment of one colour
     segment_tolerance: Annotated[float, msgspec.Meta(gt=0, lt=0.5)] = 0.25  # Q / |c|
-    objects: Nats = 0.5  # for a sure figure pixel that dissents from a detection of score 1
-    object_threshold: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.55  # H_t
+    objects: Nats = 1.0  # for a sure figure pixel that dissents from a detection of score 1
+    object_threshold: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.6  # H_t
     object_tolerance: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.75  # p_d, or Q / P
 
 

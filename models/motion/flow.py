@@ -32,10 +32,11 @@ class Flow:
         changes = np.sort(grey[::4, ::4].astype(np.int16) - earlier[::4, ::4], axis=None)
         exposure = np.float32(changes[len(changes) // 2])
         now, before = pyramid(grey * np.float32(gain)), pyramid((earlier + exposure) * gain)
-        flow = estimate(now, before)
+        rough = estimate(now, before)
+        flow = cv2.medianBlur(rough, 5)
         mismatch = cv2.absdiff(now[-1], warp_planes(before[-1][None], flow)[0])
         # A ragged flow can make almost any two images match.
-        strays = cv2.absdiff(flow, cv2.blur(flow, (7, 7)))
+        strays = cv2.absdiff(rough, cv2.blur(rough, (7, 7)))
         doubt = cv2.scaleAdd(strays[..., 0] + strays[..., 1], RAGGED, cv2.blur(mismatch, (3, 3)))
         trust = cv2.LUT(cv2.convertScaleAbs(doubt), _TRUST)
         overall = cv2.mean(trust)[0] / 255

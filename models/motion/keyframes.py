@@ -7,6 +7,8 @@ import numpy as np
 
 from .warps import resized_flow, warp_features
 
+SLOW = 0.055  # seconds between frames: a source this slow leaves time for every one to be a key
+
 
 class KeyFrames:
     """A frame is a key frame if the last is `age` seconds old, or if the flow is in doubt.
@@ -20,15 +22,19 @@ class KeyFrames:
     ) -> None:
         self._compute, self._most_age, self._least_trust = compute, age, 255 * (1 - doubt)
         self._features = self._to_key = np.empty(0)
-        self._time = -np.inf
+        self._time = self._last_time = -np.inf
+        self._period = np.inf
 
     def step(
         self, time: float, image: np.ndarray, flow: np.ndarray | None, trust: np.ndarray | None
     ) -> np.ndarray:
         """(H/8, W/8, features) float32 for this image."""
+        # The shortest step, since a live run that skips frames has no time to spare.
+        self._period, self._last_time = min(self._period, time - self._last_time), time
         if (
             flow is None
             or trust is None
+            or self._period > SLOW
             or not 0 <= time - self._time < self._most_age
             or cv2.mean(trust)[0] < self._least_trust
         ):

@@ -8,6 +8,10 @@ import numpy as np
 from ..jit import kernel
 from .warps import resized_flow, warp_labels, warp_planes
 
+SHARPEN = 0.22  # without it, poles fade
+# Edges never match exactly, and are where labels flicker: so middling trust counts for much.
+_WEIGHTS = np.sqrt(np.linspace(0, 1, 256, dtype=np.float32))
+
 
 class Recalled(NamedTuple):
     costs: np.ndarray  # this frame's unary, blended with the earlier ones
@@ -29,11 +33,13 @@ class Memory:
             return Recalled(costs, None, None)
         past_costs, past_labels = self._past
         previous = warp_labels(past_labels, flow)
-        hold = cv2.convertScaleAbs(trust, alpha=self._hold / 255)
+        weights = cv2.LUT(trust, _WEIGHTS)
+        hold = cv2.convertScaleAbs(weights, alpha=self._hold)
         if self._share:
             size = costs.shape[:0:-1]
             past_costs = warp_planes(past_costs, resized_flow(flow, size))
-            costs = _blended(costs, past_costs, cv2.resize(trust, size), self._share)
+            shares = cv2.resize(weights, size) * np.float32(self._share)
+            costs = _blended(costs, past_costs, shares)
         return Recalled(costs, previous, hold)
 
     def keep(self, costs: np.ndarray, labels: np.ndarray) -> None:
@@ -41,12 +47,24 @@ class Memory:
 
 
 @kernel
-def _blended(now: np.ndarray, past: np.ndarray, trust: np.ndarray, share: float) -> np.ndarray:
-    blend = np.empty_like(now)
-    trusts, scale = trust.ravel(), np.float32(share / 255)
-    for label in range(len(now)):
-        new, old, out = now[label].ravel(), past[label].ravel(), blend[label].ravel()
-        for i in range(len(out)):
-            cost = np.float32(new[i])
-            out[i] = np.int32(cost + scale * trusts[i] * (old[i] - cost) + np.float32(0.5))
+def _blended(now: np.ndarray, past: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each cell takes its share of the past, sharpened to undo the blur of resampling it."""
+    classes, height, width = now.shape
+    blend, costs = now.copy(), np.empty((classes, width - 2), np.float32)
+    least = np.empty(width - 2, np.float32)
+    for y in range(1, height - 1):
+        share = shares[y, 1:]
+        least[:] = np.inf
+        for label in range(classes):
+            new, cost = now[label, y, 1:], costs[label]
+            above, old, below = past[label, y - 1, 1:], past[label, y], past[label, y + 1, 1:]
+            for x in range(width - 2):
+                peak = np.float32(4) * old[x + 1] - old[x] - old[x + 2] - above[x] - below[x]
+                sharp = old[x + 1] + np.float32(SHARPEN) * peak
+                cost[x] = np.float32(new[x]) + share[x] * (sharp - np.float32(new[x]))
+                least[x] = min(least[x], cost[x])
+        for label in range(classes):
+            cost, out = costs[label], blend[label, y, 1:]
+            for x in range(width - 2):
+                out[x] = np.int32(min(cost[x] - least[x] + np.float32(0.5), np.float32(255)))
     return blend

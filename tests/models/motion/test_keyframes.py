@@ -21,7 +21,12 @@ def key_numbers(steps):
 
 def test_key_frames_follow_time_not_frame_counts():
     assert key_numbers((n / 30, STILL, SURE) for n in range(11)) == [0, 5, 10]
-    assert key_numbers((n / 5, STILL, SURE) for n in range(3)) == [0, 1, 2]
+    assert key_numbers((n / 60, STILL, SURE) for n in range(11)) == [0, 9]
+
+
+def test_a_slow_source_has_only_key_frames_but_a_fast_one_that_skips_does_not():
+    assert key_numbers((n / 15, STILL, SURE) for n in range(3)) == [0, 1, 2]
+    assert key_numbers((n / 30, STILL, SURE) for n in (0, 1, 3, 6)) == [0, 3]
 
 
 def test_a_cut_a_doubt_and_a_step_back_in_time_each_get_one():
@@ -31,6 +36,6 @@ def test_a_cut_a_doubt_and_a_step_back_in_time_each_get_one():
 
 def test_steps_add_up_between_key_frames():
     frames = KeyFrames(lambda _: COLUMNS, age=1, doubt=1)
-    for time in (0, 0.1, 0.2, 0.3):
+    for time in (0, 0.01, 0.02, 0.03):
         features = frames.step(time, None, STILL + np.float32([1, 0]), SURE)
     np.testing.assert_allclose(features[2, :, 0], [1.5, 2.5, 3.5, 4.5, 5, 5], atol=0.01)

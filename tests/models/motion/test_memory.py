@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
-from scenelabel.models.motion.memory import Memory
+from scenelabel.models.motion.memory import SHARPEN, Memory
 
 LABELS = np.random.default_rng(0).integers(0, 2, (16, 24), np.uint8)
 RIGHTWARD = np.broadcast_to(np.float32([-1, 0]), (4, 6, 2)).copy()
@@ -9,15 +10,16 @@ RIGHTWARD = np.broadcast_to(np.float32([-1, 0]), (4, 6, 2)).copy()
 
 @pytest.mark.parametrize("scale", [1, 2])
 def test_the_past_counts_along_the_flow_where_it_is_trusted(scale):
-    past, now = np.random.default_rng(1).integers(0, 256, (2, 3, 4 * scale, 6 * scale), np.uint8)
+    past, now = np.random.default_rng(1).integers(80, 170, (2, 3, 4 * scale, 6 * scale), np.uint8)
     trust = np.full((4, 6), 255, np.uint8)
     trust[2:] = 0
     memory = Memory(share=0.25, hold=20)
     memory.keep(past, LABELS)
     costs, previous, hold = memory.recall(now, RIGHTWARD, trust)
-    expected = 0.75 * now[:, 0, scale:] + 0.25 * past[:, 0, :-scale]
-    np.testing.assert_allclose(costs[:, 0, scale:], expected, atol=0.6)
-    assert (costs[:, -1] == now[:, -1]).all()
+    sharp = np.stack([plane - SHARPEN * cv2.Laplacian(plane, cv2.CV_32F) for plane in past])
+    expected = 0.75 * now[:, 1, scale + 1 : -1] + 0.25 * sharp[:, 1, 1 : -scale - 1]
+    np.testing.assert_allclose(costs[:, 1, scale + 1 : -1], expected - expected.min(0), atol=0.6)
+    assert (costs[:, -2] - costs[:, -2].min(0) == now[:, -2] - now[:, -2].min(0)).all()
     assert (previous[:, 4:] == LABELS[:, :-4]).all()
     assert (hold == np.where(trust, 20, 0)).all()
 
