@@ -22,8 +22,8 @@ JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an e
 
 class Crf:
     class Settings(Weights, frozen=True):
-        memory: Annotated[float, msgspec.Meta(ge=0, le=0.95)] = 0.6  # the past's share of the unary
-        hold: Nats = 0.4  # for a pixel whose label changes along the flow
+        memory: Annotated[float, msgspec.Meta(ge=0, le=0.7)] = 0.5  # the past's share of the unary
+        hold: Nats = 0.45  # for a pixel whose label changes along the flow
         track_bonus: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15  # to a tracked box's score
         cycles: Annotated[int, msgspec.Meta(ge=1)] = CYCLES
         ignore: str | None = None  # a mask image: what it marks stays unlabelled
