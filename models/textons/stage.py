@@ -12,6 +12,7 @@ from .linear import Linear, linear_votes
 from .shapes import binned, integrals_of, respond
 
 APPEARANCE = MEASUREMENTS + sum(WORDS.values())  # planes; one for each class follows them
+BLOCK = 32  # filters whose responses stay in the cache together
 CARRIED = 0.5  # the share of the previous stage's scores that a stage starts from
 
 
@@ -40,7 +41,10 @@ class Stage:
 
     def improve(self, integrals: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """This stage's (classes, h, w) float32 scores, from the previous stage's."""
-        bins = binned(respond(integrals, self.filters), self.thresholds)
+        bins = np.empty((len(self.filters), scores[0].size), np.uint8)
+        for start in range(0, len(bins), BLOCK):
+            some = slice(start, start + BLOCK)
+            bins[some] = binned(respond(integrals, self.filters[some]), self.thresholds[some])
         votes = linear_votes(bins, *self.linear)
         votes += sum_votes(bins, *self.learners[:2], self._table).T[: len(scores)]
         return np.float32(CARRIED) * scores + votes.reshape(scores.shape)
