@@ -41,8 +41,7 @@ class Tab:
         try:
             await self._listen()
         finally:
-            if not self._ending:
-                speaking.cancel()
+            speaking.cancel()
             with suppress(asyncio.CancelledError, ConnectionError):
                 await speaking
 
@@ -73,9 +72,10 @@ class Tab:
                 await self._send_news(self._views)
                 await asyncio.sleep(LOOK_SECONDS)
             await self._send_news(frozenset(VIEWS))  # the page can ask for no other later
-            await self._say({"ended": self._ending})
-        finally:
-            await self._socket.close()
+            await self._say({"ended": self._ending})  # it hangs up once it has read that
+        except Exception:
+            await self._socket.close(code=WSCloseCode.INTERNAL_ERROR)
+            raise
 
     async def _send_news(self, views: frozenset[View]) -> None:
         if controls := self._board.controls:
