@@ -13,7 +13,7 @@ from ..models.crf.expansion import CYCLES
 from ..models.crf.labelling import Nats, Weights, build_energy, label
 from ..models.crf.objects import NO_FIGURES
 from ..models.folder import Model
-from ..models.motion.memory import Memory
+from ..models.motion.memory import MOST_SHARE, Memory
 from ..models.motion.tracks import Tracker
 from ..stream.messages import Figures, Frame, Scene, Unary
 
@@ -22,7 +22,7 @@ JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an e
 
 class Crf:
     class Settings(Weights, frozen=True):
-        memory: Annotated[float, msgspec.Meta(ge=0, le=0.7)] = 0.5  # the past's share of the unary
+        memory: Annotated[float, msgspec.Meta(ge=0, le=MOST_SHARE)] = 0.5  # of the unary
         hold: Nats = 0.45  # for a pixel whose label changes along the flow
         track_bonus: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15  # to a tracked box's score
         cycles: Annotated[int, msgspec.Meta(ge=1)] = CYCLES

@@ -8,7 +8,10 @@ import numpy as np
 from ..jit import kernel
 from .warps import resized_flow, warp_labels, warp_planes
 
-SHARPEN = 0.22  # without it, poles fade
+# Resampling blurs, and poles would fade. Sharpening follows the blur, which is none at rest: the
+# blend feeds on itself, so with any fixed amount a still scene would break into a chequerboard.
+SHARPEN = 0.65
+MOST_SHARE = 0.6  # that keeps the feedback's gain below 1
 # Edges never match exactly, and are where labels flicker: so middling trust counts for much.
 _WEIGHTS = np.sqrt(np.linspace(0, 1, 256, dtype=np.float32))
 
@@ -37,9 +40,9 @@ class Memory:
         hold = cv2.convertScaleAbs(weights, alpha=self._hold)
         if self._share:
             size = costs.shape[:0:-1]
-            past_costs = warp_planes(past_costs, resized_flow(flow, size))
+            steps = resized_flow(flow, size)
             shares = cv2.resize(weights, size) * np.float32(self._share)
-            costs = _blended(costs, past_costs, shares)
+            costs = _blended(costs, warp_planes(past_costs, steps), steps, shares)
         return Recalled(costs, previous, hold)
 
     def keep(self, costs: np.ndarray, labels: np.ndarray) -> None:
@@ -47,20 +50,23 @@ class Memory:
 
 
 @kernel
-def _blended(now: np.ndarray, past: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _blended(now: np.ndarray, past: np.ndarray, flow: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Each cell takes its share of the past, sharpened to undo the blur of resampling it."""
     classes, height, width = now.shape
     blend, costs = now.copy(), np.empty((classes, width - 2), np.float32)
-    least = np.empty(width - 2, np.float32)
+    least, amount = np.empty(width - 2, np.float32), np.empty(width - 2, np.float32)
     for y in range(1, height - 1):
         share = shares[y, 1:]
-        least[:] = np.inf
+        for x in range(width - 2):
+            across, down = flow[y, x + 1, 0], flow[y, x + 1, 1]
+            across, down = across - np.floor(across), down - np.floor(down)
+            least[x], amount[x] = np.inf, SHARPEN * (across * (1 - across) + down * (1 - down))
         for label in range(classes):
             new, cost = now[label, y, 1:], costs[label]
             above, old, below = past[label, y - 1, 1:], past[label, y], past[label, y + 1, 1:]
             for x in range(width - 2):
                 peak = np.float32(4) * old[x + 1] - old[x] - old[x + 2] - above[x] - below[x]
-                sharp = old[x + 1] + np.float32(SHARPEN) * peak
+                sharp = old[x + 1] + amount[x] * peak
                 cost[x] = np.float32(new[x]) + share[x] * (sharp - np.float32(new[x]))
                 least[x] = min(least[x], cost[x])
         for label in range(classes):
