@@ -1,0 +1,1 @@
+"""recording.mcap: a run's frames, results and settings, and how they are read back."""
