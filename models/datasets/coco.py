@@ -103,7 +103,8 @@ class CocoBoxes:
         boxes = (shares.clip(0, 1) * np.tile(working, 2)).astype(np.float32)
         visible = np.flatnonzero((boxes[:, 2:] > boxes[:, :2]).all(1))
         best = visible[np.argsort(-rows[visible, 5], kind="stable")[:MOST_BOXES]]
-        return Detections(boxes[best], rows[best, 4].astype(np.uint8), np.float32(rows[best, 5]))
+        things, scores = rows[best, 4:].T
+        return Detections(boxes[best], things.astype(np.uint8), scores.astype(np.float32))
 
     def check_matched(self) -> None:
         """Raise if frames were asked for and the file had none of them."""

@@ -41,7 +41,7 @@ def candidates(search: Search, image: np.ndarray, places: Places) -> Iterator[Fo
         own = [(boxes, raw) for kind, boxes, raw in found if kind == thing]
         if own:
             boxes, raw = (np.concatenate(part) for part in zip(*own, strict=True))
-            boxes = np.clip(boxes, 0, np.tile(np.float32(image.shape[1::-1]), 2))
+            boxes = np.clip(boxes, 0, np.array(image.shape[1::-1] * 2, np.float32))
             visible = (boxes[:, 2:] - boxes[:, :2] >= 1).all(1)
             yield thing, boxes[visible], raw[visible]
 

@@ -8,7 +8,7 @@ from ..crf.evidence import NAT
 from ..jit import kernel
 from .places import log_prior
 
-CUES = 4
+CUES = 3
 SAME_OBJECT = 0.35  # the overlap from which two boxes are of one object
 PART = 0.7  # the share of a box inside a better one from which it is a part of that
 NEUTRAL_BELIEF = 0.25  # about what a box holds that is as often right as wrong
@@ -19,8 +19,7 @@ _ODDS = np.exp(-np.arange(256, dtype=np.float32) / NAT)
 
 def cues(places: np.ndarray, boxes: np.ndarray, raw: np.ndarray) -> np.ndarray:
     """(n, CUES): what a box's log odds of being right are linear in."""
-    size = np.log((boxes[:, 3] - boxes[:, 1]) / 30)
-    return np.stack([raw, log_prior(places, boxes), size, np.ones(len(raw))], 1)
+    return np.stack([raw, log_prior(places, boxes), np.ones(len(raw))], 1)
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:

@@ -102,7 +102,8 @@ class HogSearch:
             checked(file, f"weights.{i}", np.float16, (5, FEATURES, *window_shape(own)))
             for i, own in enumerate(sides)
         ]
-        parts = zip(owners, sides, levels, map(np.float32, weights), biases, strict=True)
+        weights = [own.astype(np.float32) for own in weights]
+        parts = zip(owners, sides, levels, weights, biases, strict=True)
         return cls([Template(*part) for part in parts])
 
 

@@ -89,7 +89,7 @@ class _Learner:
         negatives = np.concatenate(self.negatives)
         if len(self.positives):
             inputs = np.concatenate([self.positives, negatives])
-            signs = np.where(np.arange(len(inputs)) < len(self.positives), *np.float32([1, -1]))
+            signs = np.array([1, -1], np.float32).repeat([len(self.positives), len(negatives)])
             self.solution = svm(inputs, signs, PENALTY, self.solution)
             self._set(0, self.solution)
         scores = negatives @ self.solution

@@ -93,7 +93,7 @@ def _vote(tables: Tables, planes: np.ndarray) -> np.ndarray:
     for top in range(0, height - 2 * BORDER - PATCH + 1, STRIDE):
         for i in range(len(across)):
             corners[i, 1] = top * width + across[i]
-        leaves = reach_leaves(tables, np.int64(0), planes.reshape(-1), corners)
+        leaves = reach_leaves(tables, len(tables.roots) - 1, planes.reshape(-1), corners)
         for i in range(len(across)):
             for leaf in leaves[i]:
                 for j in range(VOTES if leaf else 0):
