@@ -68,9 +68,11 @@ class Tab:
         try:
             await self._say(self._board.greeting)
             while not self._ending:
-                await self._ready.wait()
-                await self._send_news(self._views)
-                await asyncio.sleep(LOOK_SECONDS)
+                if self._ready.is_set():
+                    await self._send_news(self._views)
+                    await asyncio.sleep(LOOK_SECONDS)
+                else:
+                    await self._ready.wait()
             await self._send_news(frozenset(VIEWS))  # the page can ask for no other later
             await self._say({"ended": self._ending})  # it hangs up once it has read that
         except Exception:

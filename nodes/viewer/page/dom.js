@@ -4,6 +4,9 @@ export const byId = (id) => document.getElementById(id);
 export const copyOf = (template) => byId(template).content.firstElementChild.cloneNode(true);
 export const css = (colour) => `rgb(${colour.join(" ")})`;
 
+export const BRIGHT = 0.55; // how far a class's colour is lightened to stand out against its tint
+export const lightened = (colour, share) => colour.map((value) => Math.round(value + share * (255 - value)));
+
 export function fillRow(row, share, text) {
   row.style.setProperty("--share", share);
   row.querySelector(".number").textContent = text;

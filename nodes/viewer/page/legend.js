@@ -1,7 +1,6 @@
 // The classes: their colours, their shares, and which of them are shown.
 
-import { byId, copyOf, css, fillRow } from "./dom.js";
-import { lightened } from "./panel.js";
+import { byId, copyOf, css, fillRow, lightened } from "./dom.js";
 
 export class Legend {
   classes = [];

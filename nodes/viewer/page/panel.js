@@ -1,6 +1,7 @@
 // One node's picture: the image, its tinted map and its boxes.
 
-import { copyOf, css } from "./dom.js";
+import { drawBoxes } from "./boxes.js";
+import { BRIGHT, copyOf } from "./dom.js";
 
 const NAMES = { unary: "Unary", boxes: "Boxes", masks: "Masks", final: "Final" };
 const FAINTEST_FIGURE = 13; // of 255: fainter than this cannot be seen, so is not counted
@@ -39,9 +40,8 @@ export class Panel {
     }
     if (this.view === "final" && !tracks) return;
     const scale = [width / frame.image.width, height / frame.image.height];
-    for (const found of layer.boxes.toReversed()) {
-      if (legend.shows(found.label)) drawBox(pen, found, scale, width, legend.classes[found.label]);
-    }
+    const shown = layer.boxes.filter(({ label }) => legend.shows(label));
+    drawBoxes(pen, shown, scale, [width, height], legend.classes);
   }
 
   /** What lies at x, y, each from 0 to 1: a class id if any, and a detail. */
@@ -82,7 +82,7 @@ export class Panel {
   #tinted({ labels, strength, instances, rows, columns }, legend) {
     const image = new ImageData(columns, rows);
     const [pixels, palette] = [new Uint32Array(image.data.buffer), legend.palette(0)];
-    const bright = legend.palette(0.55);
+    const bright = legend.palette(BRIGHT);
     for (let at = 0; at < pixels.length; at++) pixels[at] = (strength ? bright : palette)[labels[at]];
     for (let at = 0; at < strength?.length; at++) image.data[4 * at + 3] &= strength[at];
     for (let at = 0; at < instances?.length; at++) {
@@ -96,26 +96,8 @@ export class Panel {
   }
 }
 
-export const lightened = (colour, share) => colour.map((value) => Math.round(value + share * (255 - value)));
-
 function sized(canvas, width, height) {
   [width, height] = [width, height].map((side) => Math.max(Math.round(side), 1));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   return canvas.getContext("2d");
-}
-
-function drawBox(pen, { box, score, track }, scale, room, { name, colour }) {
-  const [x1, y1, x2, y2] = box.map((edge, index) => Math.round(edge * scale[index % 2]));
-  const size = room < 600 ? 10 : 12;
-  pen.font = `600 ${size}px Inter, system-ui, sans-serif`;
-  const brief = track === undefined ? score.toFixed(2) : String(track);
-  const text = pen.measureText(`${name} ${brief}`).width + 8 <= x2 - x1 ? `${name} ${brief}` : brief;
-  const [width, height] = [Math.ceil(pen.measureText(text).width) + 8, size + 4];
-  const [left, top] = [Math.max(Math.min(x1 - 1, room - width), 0), Math.max(y1 - height, 0)];
-  pen.strokeStyle = pen.fillStyle = css(lightened(colour, 0.55));
-  pen.lineWidth = size / 6;
-  pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
-  pen.fillRect(left, top, width, height);
-  pen.fillStyle = "#06080b";
-  pen.fillText(text, left + 4, top + size);
 }
