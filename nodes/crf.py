@@ -22,8 +22,8 @@ JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an e
 
 class Crf:
     class Settings(Weights, frozen=True):
-        memory: Annotated[float, msgspec.Meta(ge=0, le=MOST_SHARE)] = 0.5  # of the unary
-        hold: Nats = 0.45  # for a pixel whose label changes along the flow
+        memory: Annotated[float, msgspec.Meta(ge=0, le=MOST_SHARE)] = 0.55  # of the unary
+        hold: Nats = 0.5  # for a pixel whose label changes along the flow
         track_bonus: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15  # to a tracked box's score
         cycles: Annotated[int, msgspec.Meta(ge=1)] = CYCLES
         ignore: str | None = None  # a mask image: what it marks stays unlabelled
@@ -46,7 +46,9 @@ class Crf:
 
     def step(self, frame: Frame, unary: Unary, figures: Figures) -> Scene:
         settings, detections = self._settings, figures.detections
-        costs, previous, hold = self._memory.recall(unary.costs, frame.flow, frame.trust)
+        costs, previous, hold = self._memory.recall(
+            unary.costs, frame.flow, frame.trust, detections.boxes
+        )
         self._tracker.advance(frame.time, frame.flow)
         bonus = settings.track_bonus * self._tracker.expected(detections.boxes, detections.classes)
         favoured = replace(detections, scores=np.minimum(detections.scores + bonus, 1))

@@ -26,10 +26,25 @@ GRAPH = {
         {
             "network": Stage("NetworkUnary", ("frame",)),
             "teacher": Stage("TeacherUnary", ("frame",)),
+            "textons": Stage("TextonUnary", ("frame",)),
         },
     ),
-    "detector": Node(("detections",), {"centres": Stage("CentreDetector", ("unary",))}),
-    "segmenter": Node(("figures",), {"hough": Stage("HoughSegmenter", ("frame", "detections"))}),
+    "detector": Node(
+        ("detections",),
+        {
+            "centres": Stage("CentreDetector", ("frame.image.shape", "unary.centres")),
+            "hog": Stage("HogDetector", ("frame", "unary.costs")),
+            "hough": Stage("HoughDetector", ("frame", "unary.costs")),
+            "coco": Stage("CocoDetector", ("picture", "frame")),
+        },
+    ),
+    "segmenter": Node(
+        ("figures",),
+        {
+            "hough": Stage("HoughSegmenter", ("frame", "detections")),
+            "grabcut": Stage("GrabCutSegmenter", ("frame", "detections")),
+        },
+    ),
     "crf": Node(("scene",), {"expansion": Stage("Crf", ("frame", "unary", "figures"))}),
     "visualiser": Node(("written",), {"files": Stage("Visualiser", ("picture", "scene"))}),
 }

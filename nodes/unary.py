@@ -4,9 +4,11 @@ import os
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
 from ..models.folder import Model
 from ..models.network.layout import BASE
+from ..models.network.sizing import enlarged
 from ..stream.errors import needs_extra
 from ..stream.messages import Frame, Unary
 
@@ -22,8 +24,8 @@ class NetworkUnary:
     """The real-time network. A CPU runs its deep layers on key frames only; a GPU, on all."""
 
     class Settings(_Settings, frozen=True):
-        key_age: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.19
-        key_drift: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.15
+        key_age: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.15
+        key_doubt: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.18
 
     def __init__(self, settings: Settings, model: Model) -> None:
         if settings.device == "cuda":
@@ -37,13 +39,13 @@ class NetworkUnary:
 
             # The other five nodes need about one core between them.
             threads = settings.threads or min(max(CORES - 2, 1), 4)
-            self._network = OnnxNetwork(model, threads, settings.key_age, settings.key_drift)
+            self._network = OnnxNetwork(model, threads, settings.key_age, settings.key_doubt)
 
     def warm_up(self) -> None:
         self._network.warm_up()
 
     def step(self, frame: Frame) -> Unary:
-        return Unary(*self._network.step(frame))
+        return Unary(*self._network.step(enlarged(frame)))
 
 
 class TeacherUnary:
@@ -61,4 +63,22 @@ class TeacherUnary:
         self._network = TorchNetwork(teacher, weights, settings.device, settings.threads or CORES)
 
     def step(self, frame: Frame) -> Unary:
-        return Unary(*self._network.step(frame))
+        return Unary(*self._network.step(enlarged(frame)))
+
+
+class TextonUnary:
+    """TextonBoost, as in the paper: no neural network."""
+
+    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+        pass
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        from ..models.textons.model import TextonBoost
+
+        self._classifier = TextonBoost.load(model.file("textons.npz"), len(model.classes))
+
+    def warm_up(self) -> None:
+        self._classifier.costs(np.zeros((32, 8, 3), np.uint8))
+
+    def step(self, frame: Frame) -> Unary:
+        return Unary(self._classifier.costs(frame.image), None)

@@ -11,10 +11,11 @@ MOST_CANDIDATES = 1024
 MOST_OBJECTS = 100
 
 
-def decode(centres: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Boxes (n, 4) float32, places in the list of things, and scores, best first."""
+def decode(
+    centres: np.ndarray, height: int, width: int, threshold: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(n, 4) float32 boxes on an image of this size, places in the things, scores; best first."""
     logits, shapes = centres[:-4], centres[-4:]
-    height, width = (STRIDE * side for side in centres.shape[1:])
     best = logits.max(0).ravel()
     cells = np.flatnonzero(best > np.log(threshold / (1 - threshold)))
     cells = cells[np.argsort(-best[cells], kind="stable")[:MOST_CANDIDATES]]
@@ -40,8 +41,11 @@ def _boxes(
     boxes = np.empty((len(rows), 4), np.float32)
     for n in range(len(rows)):
         for axis, cell, limit in ((0, columns[n], width), (1, rows[n], height)):
-            side = PRIOR_SIDE * np.exp(min(max(shapes[2 + axis, rows[n], columns[n]], -3), 4))
-            centre = (cell + 0.5) * STRIDE + shapes[axis, rows[n], columns[n]] * side
+            scale = limit / (STRIDE * shapes.shape[2 - axis])
+            side = (
+                scale * PRIOR_SIDE * np.exp(min(max(shapes[2 + axis, rows[n], columns[n]], -3), 4))
+            )
+            centre = (cell + 0.5) * STRIDE * scale + shapes[axis, rows[n], columns[n]] * side
             boxes[n, axis] = min(max(centre - side / 2, 0), limit - 1)
             boxes[n, axis + 2] = max(min(centre + side / 2, limit), boxes[n, axis] + 1)
     return boxes

@@ -20,20 +20,25 @@ def maps(objects):
 
 def test_touching_objects_each_get_one_box_best_first():
     row = [([20, 60, 70, 90], 0, 1), ([62, 58, 110, 90], 0, 3), ([100, 50, 116, 95], 1, 2)]
-    boxes, kinds, scores = decode(maps([*row, ([150, 60, 190, 90], 0, -1)]), threshold=0.4)
+    boxes, kinds, scores = decode(maps([*row, ([150, 60, 190, 90], 0, -1)]), 160, 240, 0.4)
     np.testing.assert_allclose(boxes, [row[1][0], row[2][0], row[0][0]], atol=0.01)
     assert kinds.tolist() == [0, 1, 0]
     assert 1 > scores[0] > scores[1] > scores[2] > 0.4
 
 
 def test_boxes_stay_inside_the_image():
-    boxes, _, _ = decode(maps([([-20, -10, 50, 60], 0, 2)]), threshold=0.4)
+    boxes, _, _ = decode(maps([([-20, -10, 50, 60], 0, 2)]), 160, 240, 0.4)
     np.testing.assert_allclose(boxes, [[0, 0, 50, 60]], atol=0.01)
 
 
+def test_boxes_are_scaled_to_the_image():
+    boxes, _, _ = decode(maps([([20, 40, 80, 100], 0, 2)]), 80, 180, 0.4)
+    np.testing.assert_allclose(boxes, [[15, 20, 60, 50]], atol=0.01)
+
+
 def test_a_bonnet_is_no_object_but_a_lorry_across_the_road_is():
-    assert len(decode(maps([([0, 120, 240, 160], 0, 3)]), 0.4)[0]) == 0
-    assert len(decode(maps([([0, 30, 240, 160], 0, 3)]), 0.4)[0]) == 1
+    assert len(decode(maps([([0, 120, 240, 160], 0, 3)]), 160, 240, 0.4)[0]) == 0
+    assert len(decode(maps([([0, 30, 240, 160], 0, 3)]), 160, 240, 0.4)[0]) == 1
 
 
 def test_costs_are_log_odds_against_the_best_class():

@@ -45,7 +45,10 @@ def test_the_bundled_graphs_agree_with_the_bundled_student():
     costs, centres = exact.step(frame)
     quick_costs, quick_centres = OnnxNetwork(model, 1, 0, 0).step(frame)
     assert np.mean(costs.argmin(0) == quick_costs.argmin(0)) > 0.97
-    assert abs(len(decode(centres, 0.6)[0]) - len(decode(quick_centres, 0.6)[0])) <= 2
+    assert (
+        abs(len(decode(centres, 360, 600, 0.6)[0]) - len(decode(quick_centres, 360, 600, 0.6)[0]))
+        <= 2
+    )
 
 
 def test_the_accurate_preset_labels_a_street():
@@ -95,7 +98,7 @@ def test_maps_that_minimise_the_loss_decode_to_the_true_boxes():
         outputs = Outputs([logits, logits], maps[:, :2], maps[:, 2:])
         total(outputs, batch, torch.tensor([1, 2])).backward()
         optimiser.step()
-    found, kinds, _ = decode(maps[0].detach().numpy(), 0.7)
+    found, kinds, _ = decode(maps[0].detach().numpy(), 64, 96, 0.7)
     np.testing.assert_allclose(found[np.argsort(-kinds)], boxes[0, :2], atol=1)
 
 
