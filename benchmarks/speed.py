@@ -52,6 +52,7 @@ def segformer(device: str, scratch: Path) -> Callable[[], object]:
 
 
 def peer_rate(step: Callable[[], object]) -> float:
+    step()  # the first call sets up
     times = [time.perf_counter()]
     while times[-1] < times[0] + PEER_SECONDS:
         step()
