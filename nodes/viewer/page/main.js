@@ -37,6 +37,7 @@ const want = () => link.send("want", { views: panels.map(({ view }) => view) });
 function hear(news) {
   if (news.classes) {
     offline = null;
+    transport.setState(null); // this may be another run than the one that was lost
     legend.setClasses(news.classes);
     byId("title").textContent = news.title;
     document.title = news.title ? `${news.title} · scenelabel` : "scenelabel";

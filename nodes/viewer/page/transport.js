@@ -23,7 +23,8 @@ export class Transport {
 
   setState(state) {
     this.state = state;
-    byId("transport").hidden = false;
+    byId("transport").hidden = !state;
+    if (!state) return;
     byId("play").ariaLabel = state.paused ? "Play" : "Pause";
     Object.assign(byId("seek"), { min: state.start, max: state.end });
     const speeds = [...new Set([...SPEEDS, this.#speed])].sort((a, b) => a - b);
