@@ -8,6 +8,7 @@ import numpy as np
 from .warps import resized_flow, warp_features
 
 SLOW = 0.055  # seconds between frames: a source this slow leaves time for every one to be a key
+MOST_UNEXPLAINED = 0.025  # of the image, as when a car has jumped in a scene that stands still
 
 
 class KeyFrames:
@@ -37,6 +38,7 @@ class KeyFrames:
             or self._period > SLOW
             or not 0 <= time - self._time < self._most_age
             or cv2.mean(trust)[0] < self._least_trust
+            or _unexplained(trust) > MOST_UNEXPLAINED
         ):
             self._features, self._time = self._compute(image), time
             self._to_key = np.zeros((*self._features.shape[:2], 2), np.float32)
@@ -45,3 +47,8 @@ class KeyFrames:
         step = resized_flow(flow, self._features.shape[1::-1])
         self._to_key = step + warp_features(self._to_key, step)
         return warp_features(self._features, self._to_key)
+
+
+def _unexplained(trust: np.ndarray) -> float:
+    """The share of cells amid others of little trust, which spares the rims of moving things."""
+    return np.count_nonzero(cv2.dilate(trust, np.ones((3, 3), np.uint8)) < 64) / trust.size

@@ -15,13 +15,13 @@ OTHER_CLASS = 0.5  # what an overlap is worth across classes, as when a rider is
 class Tracker:
     """Boxes follow the flow, and each new box takes the id of the one that it overlaps most."""
 
-    def __init__(self) -> None:
+    def __init__(self, last_id: int = 0) -> None:
         self._boxes = np.empty((0, 4), np.float32)
         self._classes = np.empty(0, np.uint8)
         self._ids = np.empty(0, np.int64)
         self._seen = np.empty(0)
         self._time = 0.0
-        self._last_id = 0
+        self._last_id = last_id
 
     def advance(self, time: float, flow: np.ndarray | None) -> None:
         """Move on to the next frame. Without a flow, it has nothing to do with the last."""

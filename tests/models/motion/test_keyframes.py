@@ -34,6 +34,12 @@ def test_a_cut_a_doubt_and_a_step_back_in_time_each_get_one():
     assert key_numbers([*steps, (0, STILL, SURE)]) == [0, 1, 3, 4]
 
 
+def test_a_patch_that_the_flow_cannot_explain_gets_one_but_a_rim_does_not():
+    patch, rim = SURE.copy(), SURE.copy()
+    patch[:3, :3] = rim[4, :9] = 0
+    assert key_numbers([(0, STILL, SURE), (0, STILL, rim), (0, STILL, patch)]) == [0, 2]
+
+
 def test_steps_add_up_between_key_frames():
     frames = KeyFrames(lambda _: COLUMNS, age=1, doubt=1)
     for time in (0, 0.01, 0.02, 0.03):
