@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import msgspec
 import numpy as np
 
 from ..models.folder import LabelClass
@@ -27,7 +28,16 @@ from ..stream.video.decoded import Decoded
 from .errors import RunError
 from .plan import Plan, make_plan
 
-__all__ = ["InputError", "Labeller", "Object", "Result", "RunError", "label_image", "label_source"]
+__all__ = [
+    "InputError",
+    "Labeller",
+    "Object",
+    "Result",
+    "RunError",
+    "label_image",
+    "label_source",
+    "subscribe",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,25 +115,56 @@ def label_image(
 
 
 def label_source(
-    source: str | Path,
+    source: str | Path | int,
     *,
     start: float | None = None,
     end: float | None = None,
     every: int = 1,
     fps: float | None = None,
+    frames: int | None = None,
+    duration: float | None = None,
+    live: bool = False,
+    size: tuple[int, int] | None = None,
     preset: str | Path = "realtime",
     model: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Generator[Result, None, None]:
-    """Each frame's result, in order, for a video, an image or a folder of images.
+    """Each frame's result, in order, for a video, images, a camera's number or a stream's URL.
 
     The six processes do the work, a few frames ahead of the caller. They end with the iterator.
+    A live source skips the frames that come while the caller is busy.
     """
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"a source must be a path, not {type(source).__name__}")
-    start, end, fps = (None if value is None else float(value) for value in (start, end, fps))
-    clip = Clip(os.fspath(source), start, end, operator.index(every), fps)
+    if not isinstance(source, str | os.PathLike | int):
+        raise InputError(f"a source must be a path, a URL or a number, not {type(source).__name__}")
+    start, end, fps, duration = (
+        None if value is None else float(value) for value in (start, end, fps, duration)
+    )
+    clip = Clip(
+        f"/dev/video{source}" if isinstance(source, int) else os.fspath(source),
+        start,
+        end,
+        operator.index(every),
+        fps,
+        frames=None if frames is None else operator.index(frames),
+        duration=duration,
+        paced=bool(live),
+        size=size and "x".join(map(str, size)),
+    )
     return _results(make_plan(preset, model, settings), clip)
+
+
+def subscribe(name: str, *, wait: float | None = 60) -> Generator[Result, None, None]:
+    """The results of this user's run with `--publish NAME`, from now until it ends.
+
+    It waits `wait` seconds for that run to begin. A caller that falls behind misses frames.
+    """
+    from ..stream.broadcast import listen
+
+    for parts in listen(name, wait):
+        classes = msgspec.convert(parts["classes"], list[LabelClass])
+        with _one_opencv_thread():
+            result = _result(parts["picture"], parts["scene"], classes)
+        yield result
 
 
 def _results(plan: Plan, clip: Clip) -> Generator[Result, None, None]:

@@ -9,14 +9,16 @@ from typing import Any
 
 from ..nodes.job import Clip
 from ..stream.errors import InputError
+from .epoch import FILE_PACE
 from .options import clip_from, plan_from
 from .plan import Plan
 from .processes import CORES
 from .progress import followed
-from .supervisor import IN_FLIGHT, Pipeline
+from .supervisor import Pipeline
 from .timings import shortest_steady_run
 
-FEWEST_FRAMES = shortest_steady_run(IN_FLIGHT)
+FEWEST_FRAMES = shortest_steady_run(FILE_PACE.in_flight)
+LIVE_SECONDS = 10.0  # of a camera or a stream, unless told otherwise
 
 
 def run(arguments: Namespace) -> None:
@@ -29,24 +31,33 @@ def run(arguments: Namespace) -> None:
             from .demo import write_street
 
             source = write_street(Path(scratch))
-        report = measure(plan, clip_from(arguments, str(source), arguments.frames))
-    name = arguments.source or "a synthetic street"
+        clip = clip_from(arguments, str(source), arguments.frames)
+        if not clip.address:
+            clip = replace(clip, loop_to=clip.frames, frames=None)
+        elif not clip.frames and not clip.duration:
+            clip = replace(clip, duration=LIVE_SECONDS)
+        report = measure(plan, clip)
+    name = clip.title if arguments.source else "a synthetic street"
     report = {"source": name, "preset": plan.preset} | report
     print(json.dumps(report) if arguments.json else _table(report))
 
 
 def measure(plan: Plan, clip: Clip) -> dict[str, Any]:
-    """The run's timings. A clip too short to reach a steady rate is run again, looped."""
+    """The run's timings. A file too short to reach a steady rate is run again, looped."""
     early_mb = None
     with Pipeline(plan, clip, ("picture.width", "picture.height")) as pipeline:
-        early = max((pipeline.frames or 0) // 10, IN_FLIGHT)
+        early = max((pipeline.frames or 0) // 10, FILE_PACE.in_flight)
         size = []
         for done, parts in enumerate(followed(pipeline), 1):
             size = [parts["width"], parts["height"]]
             if done == early:
                 early_mb = pipeline.timings.peak_mb()
     report = pipeline.timings.report()
-    if report["frames"] < FEWEST_FRAMES:
+    if clip.live:
+        if "fps" not in report:
+            raise InputError(f"{report['frames']} frames show no steady rate: run for longer")
+        report["dropped"] = pipeline.dropped
+    elif report["frames"] < FEWEST_FRAMES:
         return measure(plan, replace(clip, loop_to=FEWEST_FRAMES))
     early_peak = {"frame": early, "peak_mb": early_mb}
     return {"size": size, "cores": CORES} | report | {"early": early_peak}
@@ -62,6 +73,7 @@ def _table(report: dict[str, Any]) -> str:
         f"Start-up     {report['startup_s']:.2f} s to the first labelled frame",
         f"Steady rate  {report['fps']:.1f} frames a second",
         f"Latency      {latency['p50']:g} ms median, {latency['p99']:g} ms at the 99th percentile",
+        *([f"Dropped      {report['dropped']} frames"] if "dropped" in report else []),
         f"Memory       {early['peak_mb'] or 0:.0f} MB by frame {early['frame']}, "
         f"{report['peak_mb']:.0f} MB by the last",
         f"Bottleneck   {report['bottleneck']}",

@@ -7,7 +7,8 @@ import sys
 from argparse import Action, ArgumentParser
 from typing import Any, NoReturn
 
-from ..stream.errors import InputError
+from ..stream.errors import DiskError, InputError
+from ..stream.video.address import without_secrets
 from . import options, train
 from .errors import RunError
 from .processes import ONE_THREAD
@@ -17,7 +18,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see {self.prog} --help)")
+        raise InputError(f"{without_secrets(message)} (see {self.prog} --help)")
 
 
 class _Version(Action):
@@ -44,8 +45,12 @@ def _parser() -> ArgumentParser:
     demo = command("demo", "demo", "label a built-in synthetic street")
     options.add_output_options(demo, "scenelabel-demo")
 
-    label = command("label", "label", "label a video, an image or a folder of images")
-    label.add_argument("source", metavar="SOURCE")
+    label = command("label", "label", "label a video, images, a camera or a stream")
+    label.add_argument(
+        "source", metavar="SOURCE", help="a file, a folder, a camera's number or device, or a URL"
+    )
+    label.add_argument("--frames", type=options.positive, metavar="N", help="stop after N frames")
+    label.add_argument("--resume", action="store_true", help="continue an interrupted run in DIR")
     options.add_output_options(label, "NAME-labelled, in the current folder")
     options.add_clip_options(label)
 
@@ -61,6 +66,8 @@ def _parser() -> ArgumentParser:
     evaluate.add_argument("--split", default="test", help="default: test")
     evaluate.add_argument("--fps", type=float, help="the frame rate, if the split is a video")
 
+    for watched in (demo, label):
+        options.add_audience_options(watched)
     for measuring in (bench, evaluate):
         measuring.add_argument("--json", action="store_true", help="print one JSON object")
     for labelling in (demo, label, bench, evaluate):
@@ -85,7 +92,7 @@ def main(argv: list[str] | None = None) -> int:
         if os.environ.get("SCENELABEL_TRACEBACK"):
             print(*getattr(error, "__notes__", []), file=sys.stderr)
         return _complain(error, FAILED)
-    except OSError as error:
+    except (DiskError, OSError) as error:
         return _complain(error, FAILED)
     except KeyboardInterrupt:
         return _complain("interrupted", INTERRUPTED)

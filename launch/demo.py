@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -11,23 +12,32 @@ import av
 from ..models.datasets.street import Street
 from ..nodes.job import Clip
 from ..stream.outputs.names import OVERLAY, RUN
+from .audience import audience_from
 from .label import label, refuse_early
-from .options import plan_from
+from .options import outputs_from, plan_from
 
 TITLE = "<the demo's synthetic street>"
 FRAMES, FPS = 120, 30
 
 
 def run(arguments: Namespace) -> None:
-    plan, out = plan_from(arguments), Path(arguments.out or "scenelabel-demo")
-    overwrite = arguments.overwrite or _holds_demo(out)
-    refuse_early(out, overwrite)
-    with tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch:
+    plan, outputs = plan_from(arguments), outputs_from(arguments)
+    out, overwrite = None, arguments.overwrite
+    if arguments.out or arguments.save or not arguments.view:
+        out = Path(arguments.out or "scenelabel-demo")
+        overwrite = overwrite or _holds_demo(out)
+        refuse_early(out, overwrite)
+    with (
+        tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch,
+        audience_from(arguments, plan, TITLE) as audience,
+    ):
         print("Drawing a street.", file=sys.stderr)
         clip = Clip(str(write_street(Path(scratch))))
-        label(plan, clip, TITLE, out, arguments.save, overwrite)
+        if out is None:  # there is nothing to do but watch, so it plays until Ctrl-C
+            clip = replace(clip, paced=True, loop_to=sys.maxsize)
+        label(plan, clip, TITLE, out, outputs, overwrite, audience=audience)
     print("\nThis street is synthetic: it shows that the install works, not how accurate it is.")
-    if "video" in arguments.save:
+    if out and "video" in outputs:
         print(f"Watch {(out / OVERLAY).absolute()}")
     print("Next, label a drive of your own:\n  scenelabel label DRIVE.mp4 --out results")
 

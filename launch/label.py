@@ -1,64 +1,103 @@
 """`scenelabel label`: a source in, an output folder out."""
 
 import os
+import re
+import time
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 
 from ..nodes.job import Clip
-from ..stream.errors import InputError
+from ..stream.errors import DiskError, InputError
 from ..stream.outputs import names
 from ..stream.outputs.folder import Run, claim, write_run
-from .options import clip_from, plan_from
+from ..stream.outputs.resume import find_seam, fingerprint, read_run, refuse_changes
+from .audience import Audience, audience_from, listens_of
+from .options import clip_from, outputs_from, plan_from
 from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline
 
-_ENTRIES = {
-    "video": names.OVERLAY,
-    "masks": names.MASKS,
-    "objects": names.OBJECTS,
-    "confidence": names.CONFIDENCE,
-}
+RECORD_SECONDS = 1.0  # between updates of run.json
 
 
 def run(arguments: Namespace) -> None:
-    source = arguments.source
-    out = Path(arguments.out or f"{Path(source).absolute().stem}-labelled")
-    refuse_early(out, arguments.overwrite)
-    clip = clip_from(arguments, source)
-    label(plan_from(arguments), clip, source, out, arguments.save, arguments.overwrite)
+    clip = clip_from(arguments, arguments.source, frames=arguments.frames)
+    if arguments.resume and (clip.live or arguments.overwrite):
+        raise InputError("--resume is for files, and goes with neither --live nor --overwrite")
+    out = None
+    if arguments.out or arguments.save or arguments.resume or not arguments.view:
+        out = Path(arguments.out or f"{_short_name(clip)}-labelled")
+        refuse_early(out, arguments.overwrite or arguments.resume)
+    plan, outputs = plan_from(arguments), outputs_from(arguments, clip.live)
+    resume = bool(arguments.resume and out and (out / names.RUN).exists())
+    with audience_from(arguments, plan, clip.title) as audience:
+        label(plan, clip, clip.title, out, outputs, arguments.overwrite, resume, audience)
 
 
 def label(
-    plan: Plan, clip: Clip, title: str, out: Path, outputs: tuple[str, ...], overwrite: bool
+    plan: Plan,
+    clip: Clip,
+    title: str,
+    out: Path | None,
+    outputs: tuple[str, ...],
+    overwrite: bool = False,
+    resume: bool = False,
+    audience: Sequence[Audience] = (),
 ) -> None:
     """Write a clip's outputs and print a summary. run.json always tells how far it got."""
     with ExitStack() as stack:
+        earlier = seam = None
+        fingerprints: dict[str, str] = {}
+        if out and resume:
+            stack.enter_context(claim(out, source=clip.path, keep=True))
+            earlier = read_run(out)
+            seam = find_seam(out, earlier, outputs)
 
         def take_folder() -> None:
-            stack.enter_context(claim(out, overwrite, clip.path))
-            stack.callback(record)
+            assert out
+            fingerprints["model"] = fingerprint(plan.model.folder)
+            if not clip.live:
+                fingerprints["source"] = fingerprint(Path(clip.path))
+            if earlier:
+                refuse_changes(out, earlier, describe())
+            else:
+                stack.enter_context(claim(out, overwrite, clip.path))
+            record()
+            stack.push(record_last)
+
+        def describe() -> Run:
+            return _describe(plan, clip, title, outputs, pipeline, fingerprints)
 
         def record() -> None:
-            write_run(out, _describe(plan, clip, title, pipeline))
+            if out:
+                write_run(out, describe())
 
-        pipeline = Pipeline(plan.saving(out, outputs), clip, before_outputs=take_folder)
+        def record_last(failure: type[BaseException] | None, *_: object) -> None:
+            with suppress(*[DiskError] if failure else []):  # the first cause is the one to tell
+                record()
+
+        plan = plan.saving(out, outputs) if out else plan
+        pipeline = Pipeline(plan, clip, listens_of(audience), take_folder if out else None, seam)
         with pipeline:
-            record()
+            due = time.monotonic() + RECORD_SECONDS
             try:
-                for _ in followed(pipeline):
-                    pass
+                for parts in followed(pipeline):
+                    for member in audience:
+                        member.show(parts, pipeline)
+                    if time.monotonic() > due:
+                        record()
+                        due = time.monotonic() + RECORD_SECONDS
             except KeyboardInterrupt:
-                print(f"Stopped after {pipeline.timings.frames} frames, which are in {out}.")
+                where = f", which are in {out}" if out else ""
+                hint = " Continue with --resume." if out and not clip.live else ""
+                print(f"Stopped after {pipeline.labelled} frames{where}.{hint}")
                 raise
-    report = pipeline.timings.report()
-    frames = f"{report['frames']} frame{'s' * (report['frames'] != 1)}"
-    rate = f" ({report['fps']:.1f} frames a second after start-up)" if "fps" in report else ""
-    print(f"Labelled {frames} in {report['total_s']:.1f} s{rate}.")
-    for output in outputs:
-        print(f"  {output:11}{out / _ENTRIES[output]}")
+    print(_summary(pipeline))
+    for output in outputs if out else ():
+        print(f"  {output:11}{Path(out or '', names.ENTRIES[output])}")
 
 
 def refuse_early(out: Path, overwrite: bool) -> None:
@@ -69,22 +108,53 @@ def refuse_early(out: Path, overwrite: bool) -> None:
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"cannot write {out}: no permission to write in {nearest}")
     if not overwrite and (out / names.RUN).exists():
-        raise InputError(f"{out} already holds results: use --overwrite, or another folder")
+        raise InputError(
+            f"{out} already holds results: use --overwrite, --resume or another folder"
+        )
 
 
-def _describe(plan: Plan, clip: Clip, title: str, pipeline: Pipeline) -> Run:
-    frames = {"start": clip.start, "end": clip.end, "every": clip.every, "fps": clip.fps}
-    nodes = {
-        node: {key: value for key, value in settings.items() if key != "out"}
-        for node, settings in pipeline.settings.items()
-    }
+def _short_name(clip: Clip) -> str:
+    if clip.address and "://" in clip.title:
+        return re.sub(r"[^\w.]+", "-", clip.title.split("/")[2]).strip("-.") or "stream"
+    return Path(clip.title).absolute().stem
+
+
+def _summary(pipeline: Pipeline) -> str:
+    report = pipeline.timings.report()
+    frames = f"{report['frames']} frame{'s' * (report['frames'] != 1)}"
+    rate = f" ({report['fps']:.1f} frames a second after start-up)" if "fps" in report else ""
+    text = f"Labelled {frames} in {report.get('total_s', 0):.1f} s{rate}."
+    if kept := pipeline.labelled - report["frames"]:
+        text += f" Kept {kept} from before."
+    if pipeline.live:
+        text += f" Dropped {pipeline.dropped}."
+    if pipeline.live and "latency_ms" in report:
+        text += f" 99% took {report['latency_ms']['p99']:g} ms or less."
+    return text
+
+
+def _describe(
+    plan: Plan,
+    clip: Clip,
+    title: str,
+    outputs: tuple[str, ...],
+    pipeline: Pipeline,
+    fingerprints: dict[str, str],
+) -> Run:
+    chosen = ("start", "end", "every", "fps", "frames", "duration", "size", "live")
+    frames = {name: getattr(clip, name) for name in chosen}
+    visualiser = {"model": plan.choices["visualiser"].model, "save": sorted(outputs)}
     return Run(
         version=version("scenelabel"),
         source=os.fsencode(title).decode(errors="replace"),
-        settings={"preset": plan.preset} | frames | nodes,
+        settings={"preset": plan.preset} | frames | pipeline.settings | {"visualiser": visualiser},
         model={"folder": plan.model.folder, "parts": plan.model.manifest.parts},
         classes=plan.model.classes,
-        frames=pipeline.timings.frames,
+        fingerprints=fingerprints,
+        frames=pipeline.labelled,
+        dropped=pipeline.dropped,
+        restarts=pipeline.restarts,
+        last_track=pipeline.last_track,
         complete=pipeline.complete,
         timings=pipeline.timings.report(),
     )

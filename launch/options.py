@@ -1,16 +1,18 @@
 """The options that several commands share, and what they stand for."""
 
+import os
 import tomllib
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any, get_args
 
-from ..stream.outputs.names import DEFAULT_OUTPUTS, Output
+from ..stream.outputs.names import DEFAULT_OUTPUTS, LIVE_OUTPUTS, Output
 
 if TYPE_CHECKING:
     from ..nodes.job import Clip
     from .plan import Plan
 
 OUTPUTS = get_args(Output)
+_CLIP_OPTIONS = ("start", "end", "every", "fps", "duration", "size")
 
 
 def add_model_options(parser: ArgumentParser) -> None:
@@ -34,7 +36,10 @@ def add_clip_options(parser: ArgumentParser) -> None:
     add("--start", type=float, metavar="SECONDS", help="skip what comes before this time")
     add("--end", type=float, metavar="SECONDS", help="stop at this time")
     add("--every", type=positive, default=1, metavar="N", help="label every Nth frame")
-    add("--fps", type=float, help="the frame rate of a folder of images")
+    add("--duration", type=float, metavar="SECONDS", help="stop after this long")
+    add("--fps", type=float, help="the frame rate of a folder of images, or to ask of a camera")
+    add("--size", metavar="WxH", help="the size to ask of a camera, such as 1280x720")
+    add("--live", action="store_true", help="play a file at its own pace, skipping as for a camera")
 
 
 def add_output_options(parser: ArgumentParser, default: str) -> None:
@@ -43,11 +48,29 @@ def add_output_options(parser: ArgumentParser, default: str) -> None:
     add(
         "--save",
         type=_outputs,
-        default=DEFAULT_OUTPUTS,
         metavar="LIST",
-        help=f"any of {','.join(OUTPUTS)} (default: the first three)",
+        help=f"any of {','.join(OUTPUTS)} (default: the first three; live, no masks)",
     )
     add("--overwrite", action="store_true", help="replace earlier results in DIR")
+
+
+def add_audience_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("watching").add_argument
+    add("--view", action="store_true", help="show the run in a browser; needs no --out")
+    add(
+        "--view-address", metavar="HOST:PORT", help="where to serve it (default: this machine only)"
+    )
+    add(
+        "--view-token",
+        default=os.environ.get("SCENELABEL_VIEW_TOKEN") or None,
+        metavar="SECRET",
+        help="needed beyond this machine (default: $SCENELABEL_VIEW_TOKEN, which ps does not show)",
+    )
+    add("--publish", metavar="NAME", help="let your other programs subscribe to the results")
+
+
+def outputs_from(arguments: Namespace, live: bool = False) -> tuple[str, ...]:
+    return arguments.save or (LIVE_OUTPUTS if live else DEFAULT_OUTPUTS)
 
 
 def plan_from(arguments: Namespace) -> "Plan":
@@ -61,10 +84,11 @@ def plan_from(arguments: Namespace) -> "Plan":
     return make_plan(arguments.preset, arguments.model, settings | dict(arguments.set))
 
 
-def clip_from(arguments: Namespace, path: str, loop_to: int | None = None) -> "Clip":
+def clip_from(arguments: Namespace, path: str, frames: int | None = None) -> "Clip":
     from ..nodes.job import Clip
 
-    return Clip(path, arguments.start, arguments.end, arguments.every, arguments.fps, loop_to)
+    chosen = {name: getattr(arguments, name) for name in _CLIP_OPTIONS}
+    return Clip(path, frames=frames, paced=arguments.live, **chosen)
 
 
 def positive(text: str) -> int:

@@ -16,7 +16,7 @@ def followed(pipeline: Pipeline) -> Iterator[dict[str, Any]]:
     """The pipeline's results, behind a progress bar if standard error is a terminal.
 
     A first Ctrl-C finishes the frames in flight, and a second does not wait for them. Both end
-    in KeyboardInterrupt.
+    in KeyboardInterrupt, except that the first is a live run's normal end.
     """
 
     def stop(*_: object) -> None:

@@ -1,37 +1,31 @@
 """Runs a plan on a clip, as one process for each node."""
 
-import os
-import shutil
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from typing import Any, Self
 
-from ..nodes.graph import GRAPH, LAUNCHER, PUBLISHERS
-from ..nodes.job import Clip, Job
+from ..nodes.graph import LAUNCHER, PUBLISHERS
+from ..nodes.job import Clip
 from ..nodes.usage import own_usage
-from ..stream import shelf
-from ..stream.control import Compiling, End, Failure, Parcel, Ready
-from ..stream.errors import InputError
+from ..stream.control import Parcel, Waiting
 from ..stream.parcels import Join, topic
-from ..stream.transport import Mailbox, ipc_addresses, private_folder
+from ..stream.seam import Seam, track_bound
+from .epoch import FILE_PACE, LIVE_PACE, Epoch
 from .errors import RunError
 from .plan import Plan
-from .processes import CORES, Processes
 from .timings import Mark, Timings
 
-# A process that wakes finds the caches cold, which costs as much as a small stage's whole step.
-# So frames move in bursts: one for each core that the nodes can use, and one waiting.
-BURST = 4
-IN_FLIGHT = BURST * (min(CORES, len(GRAPH)) + 1)
-CHECK_SECONDS = 0.1  # how often a silent pipeline is checked for dead nodes
+FRUITLESS_RESTARTS = 3  # in a row, after which a fault is taken to be lasting
 
 
 class Pipeline:
     """Entering starts the nodes and waits until all are ready. Leaving ends them.
 
-    Iterating admits the frames and yields, for each in order, what `listens` names.
+    Iterating admits the frames and yields, for each in order, what `listens` names. A live run
+    goes on after a node's fault, with new processes. With a `seam`, a file run starts midway.
+
     `before_outputs` is called once the source, the settings and the models have proved good, and
     before the visualiser opens a file.
     """
@@ -42,131 +36,142 @@ class Pipeline:
         clip: Clip,
         listens: tuple[str, ...] = (),
         before_outputs: Callable[[], object] | None = None,
+        seam: Seam | None = None,
     ) -> None:
-        self._plan, self._clip, self._listens = plan, clip, ("written", *listens)
+        self.live = clip.live
+        self._plan, self._clip, self._seam = plan, clip, seam
+        taken = ("picture.number", "picture.time") if self.live else ()
+        self._listens = tuple(dict.fromkeys(("written", *taken, *listens)))
         self._before_outputs = before_outputs
-        self._stopping = self._said_compiling = False
-        self._admitted = 0
+        self._pace = LIVE_PACE if self.live else FILE_PACE
+        self._epoch: Epoch | None = None
+        self._stopping, self._deadline, self._lost = False, math.inf, False
+        self._taken: range | None = None  # live: the numbers up to the reader's latest frame
+        self._began: float | None = None
+        self._in_flight = 0
         self.settings: dict[str, dict[str, Any]] = {node: {} for node in plan.choices}  # in full
         self.frames: int | None = None  # how many to expect
+        self.labelled = (seam and seam.kept) or 0
+        self.last_track = seam.last_track if seam else 0
+        self.restarts = 0
         self.complete = False
-        self.timings = Timings(time.monotonic(), IN_FLIGHT, BURST)
+        self.timings = Timings(time.monotonic(), *self._pace)
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            jobs = self._launch(stack)
-            if self._before_outputs:
-                self._plan.choices["visualiser"].load()
-                last = jobs.pop("visualiser")
-                self._make_ready(jobs)
-                self._before_outputs()
-                jobs = {"visualiser": last}
-            self._make_ready(jobs)
-            self._stack = stack.pop_all()
+        try:
+            self._start(self._before_outputs)
+        except BaseException:
+            self._close()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        self._close()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        join = Join(len({PUBLISHERS[topic(path)] for path in self._listens}))
-        running = set(self._plan.choices)
-        damage = None
-        self._admit(IN_FLIGHT)
-        while running:
-            match message := self._receive():
-                case Parcel():
-                    if isinstance(parcel := join.add(message), Parcel):
-                        usage = parcel.usage | {LAUNCHER: own_usage()}
-                        self.timings.add(Mark(parcel.admitted, time.monotonic(), usage))
-                        if self.timings.frames % BURST == 0:
-                            self._admit(BURST)
-                        yield parcel.parts
-                case End(node):
-                    running.remove(node)
-                case Failure("reader", bad_input=True):
-                    damage = message  # the frames before it are good, and still in flight
-                    running.remove("reader")
-                case Failure():
-                    raise _error(message)
-        if damage:
-            raise _error(damage)
-        self.complete = not self._stopping or self.timings.frames < self._admitted
+        fruitless = 0
+        while True:
+            before = self.labelled
+            try:
+                yield from self._results(self._epoch or self._start())
+                return
+            except RunError as error:
+                fruitless = 0 if self.labelled > before else fruitless + 1
+                lasting = fruitless >= FRUITLESS_RESTARTS or not self.labelled
+                if not self.live or self._stopping or lasting:
+                    raise
+                print(f"Restarting, because {error}.", file=sys.stderr)
+                self._abandon()
+
+    @property
+    def dropped(self) -> int:
+        """Frames of a live source that were skipped, or were in flight at a fault."""
+        return len(self._taken) - self.labelled - self._in_flight if self._taken else 0
 
     def stop(self) -> None:
         """Admit no more frames. Those in flight are finished. Safe in a signal handler."""
         self._stopping = True
 
-    def _launch(self, stack: ExitStack) -> dict[str, Job]:
-        folder = private_folder()
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        addresses = ipc_addresses(folder, [LAUNCHER, *self._plan.choices])
-        memory = shelf.create(len(self._plan.choices) * IN_FLIGHT)
-        stack.callback(os.close, memory)
-        self._mailbox = Mailbox(LAUNCHER, addresses, shelf.Shelf(memory, range(0)))
-        self._mailbox.wait_at_most(CHECK_SECONDS)
-        stack.callback(self._mailbox.close)
-        self._processes = Processes()
-        stack.callback(self._processes.end)
-        for node in self._plan.choices:
-            self._processes.start(node, memory)
-        return {
-            node: Job(
-                choice,
-                model=str(self._plan.model.folder),
-                clip=self._clip if node == "reader" else None,
-                routes=self._routes(node),
-                burst=BURST,
-                addresses=addresses,
-                sockets=str(folder),
-                shelf=memory,
-                slots=(place * IN_FLIGHT, (place + 1) * IN_FLIGHT),
-            )
-            for place, (node, choice) in enumerate(self._plan.choices.items())
-        }
+    def _start(self, before_outputs: Callable[[], object] | None = None) -> Epoch:
+        epoch = self._epoch = Epoch(self._plan, self._clip, self._listens, self._pace, self._seam)
+        nodes = list(self._plan.choices)
+        if before_outputs:
+            self._plan.choices["visualiser"].load()
+            self._make_ready(epoch, [node for node in nodes if node != "visualiser"])
+            before_outputs()
+            nodes = ["visualiser"]
+        self._make_ready(epoch, nodes)
+        return epoch
 
-    def _admit(self, count: int) -> None:
-        if self._stopping:
-            self._mailbox.send("reader", End(LAUNCHER))
-            return
-        for index in range(self._admitted, self._admitted + count):
-            self._mailbox.post("reader", Parcel(index, 0.0, {}, {}))
-        self._mailbox.flush()
-        self._admitted += count
+    def _make_ready(self, epoch: Epoch, nodes: list[str]) -> None:
+        for ready in epoch.make_ready(nodes):
+            self.settings[ready.node] = ready.settings
+            counts = [count for count in (self.frames, ready.frames, self._clip.frames) if count]
+            self.frames = min(counts, default=None)
 
-    def _routes(self, node: str) -> dict[str, list[str]]:
-        listeners = {name: choice.listens for name, choice in self._plan.choices.items()}
-        routes: dict[str, list[str]] = {}
-        for listener, paths in (listeners | {LAUNCHER: self._listens}).items():
-            for path in paths:
-                if PUBLISHERS[topic(path)] == node:
-                    routes.setdefault(listener, []).append(path)
-        return routes
+    def _results(self, epoch: Epoch) -> Iterator[dict[str, Any]]:
+        join = Join(len({PUBLISHERS[topic(path)] for path in self._listens}))
+        warm_up, done = self._seam.warm_up if self._seam else 0, 0
+        wanted = (self._clip.frames or sys.maxsize) - self.labelled + warm_up
 
-    def _make_ready(self, jobs: dict[str, Job]) -> None:
-        for node, job in jobs.items():
-            self._processes.brief(node, job.to_line())
-        while not all(self.settings[node] for node in jobs):
-            match message := self._receive():
-                case Ready(node, settings, frames):
-                    self.settings[node] = settings
-                    self.frames = frames or self.frames
-                case Failure():
-                    raise _error(message)
+        def admit(count: int) -> None:
+            if self._stopping or time.monotonic() >= self._deadline:
+                epoch.stop()
+            epoch.admit(min(count, wanted - epoch.admitted))
+            if epoch.admitted == wanted and (done == wanted or not self.live):
+                epoch.stop()  # which also moves a last, short burst on
 
-    def _receive(self) -> Any:
-        while (message := self._mailbox.receive()) is None:
-            if death := self._processes.first_dead():
-                raise RunError(death)
-        if isinstance(message, Compiling) and not self._said_compiling:
-            self._said_compiling = True
-            print("Compiling kernels. Later runs load them from a cache.", file=sys.stderr)
-        return message
+        admit(self._pace.in_flight)
+        for message in epoch.messages():
+            self._note(message)
+            if isinstance(message, Waiting):
+                admit(0)
+            elif isinstance(message, Parcel) and isinstance(parcel := join.add(message), Parcel):
+                done += 1
+                if done % self._pace.burst == 0:
+                    admit(self._pace.burst)
+                if done > warm_up:
+                    self._count(parcel)
+                    yield parcel.parts
+        self.complete = self.live or not self._stopping or done < epoch.admitted or done == wanted
 
+    def _count(self, parcel: Parcel) -> None:
+        self.labelled += 1
+        self._in_flight -= self.live
+        self.last_track = max(self.last_track, parcel.parts["written"])
+        usage = parcel.usage | {LAUNCHER: own_usage()}
+        self.timings.add(Mark(parcel.admitted, time.monotonic(), usage))
 
-def _error(failure: Failure) -> Exception:
-    if failure.bad_input:
-        return InputError(failure.cause)
-    error = RunError(f"the {failure.node} node failed: {failure.cause}")
-    error.add_note(failure.trace)
-    return error
+    def _note(self, message: Any) -> None:
+        """Follow what a live reader has taken, and tell the user when its source is lost."""
+        match message:
+            case Waiting(cause) if cause and not self._lost:
+                self._lost = True
+                print(f"Reconnecting: {cause}.", file=sys.stderr)
+            case Parcel(parts={"number": number, "time": seconds}) if self.live:
+                if self._lost:
+                    print("Reconnected.", file=sys.stderr)
+                if not self._taken:
+                    self._deadline = time.monotonic() + (self._clip.duration or math.inf)
+                first = self._taken.start if self._taken else number
+                self._taken = range(first, number + 1, self._clip.every)
+                self._began, self._lost = message.admitted - seconds, False
+                self._in_flight += 1
+
+    def _abandon(self) -> None:
+        """End a faulty epoch, and lay the seam for the next."""
+        for message in self._epoch.last_words() if self._epoch else ():
+            self._note(message)
+            if isinstance(message, Parcel) and "written" in message.parts:
+                self._count(message)
+        self.last_track = track_bound(self.last_track, self._in_flight)
+        number = self._taken[-1] + self._clip.every if self._taken else 0
+        self._seam = Seam(self.last_track, number=number, began=self._began)
+        self._close()
+        self.restarts += 1
+        self.timings.restart()
+
+    def _close(self) -> None:
+        epoch, self._epoch, self._in_flight = self._epoch, None, 0
+        if epoch:
+            epoch.close()

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..nodes.graph import GRAPH
+
 
 class Mark(NamedTuple):
     """One frame's passage."""
@@ -28,8 +30,21 @@ class Timings:
         self._head: list[Mark] = []
         self._tail: deque[Mark] = deque(maxlen=in_flight + burst)
         self._latencies: Counter[float] = Counter()
+        self._spent: dict[str, float] = {}  # CPU seconds of processes that have been replaced
+
+    @property
+    def latest(self) -> Mark:
+        return self._tail[-1]
+
+    def restart(self) -> None:
+        """The nodes' new processes count their CPU time from 0."""
+        usage = self.latest.usage
+        self._spent = {node: seconds for node, (seconds, _) in usage.items() if node in GRAPH}
 
     def add(self, mark: Mark) -> None:
+        for node, spent in self._spent.items():
+            seconds, peak = mark.usage[node]
+            mark.usage[node] = seconds + spent, peak
         self._tail.append(mark)
         if self.frames <= self._edge:
             self._head.append(mark)

@@ -16,6 +16,7 @@ from ..models.folder import Model
 from ..models.motion.memory import MOST_SHARE, Memory
 from ..models.motion.tracks import Tracker
 from ..stream.messages import Figures, Frame, Scene, Unary
+from ..stream.seam import Seam
 
 JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an edge
 
@@ -43,6 +44,9 @@ class Crf:
         for _ in range(2):
             self.step(frame, Unary(random.integers(0, 16, (3, 4, 4), np.uint8), None), NO_FIGURES)
         self._forget()
+
+    def resume(self, seam: Seam) -> None:
+        self._tracker = Tracker(seam.last_track)
 
     def step(self, frame: Frame, unary: Unary, figures: Figures) -> Scene:
         settings, detections = self._settings, figures.detections

@@ -5,9 +5,14 @@ Not the command line, which every user of the machine can read.
 
 import dataclasses
 import json
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, field
 from typing import Any, Self
 
+from ..stream.errors import InputError
+from ..stream.seam import Seam
+from ..stream.video.address import CAMERA, Address, address_of
 from .stages import Choice
 
 
@@ -15,12 +20,48 @@ from .stages import Choice
 class Clip:
     """Which frames of which source."""
 
-    path: str
+    path: str = field(repr=False)  # or a camera's number, or a URL that may hold a password
     start: float | None = None
     end: float | None = None
     every: int = 1
     fps: float | None = None
     loop_to: int | None = None  # repeat or cut the source to this many frames
+    frames: int | None = None  # label no more than this
+    duration: float | None = None  # seconds
+    paced: bool = False  # play a file as if it were live
+    size: str | None = None  # to ask of a camera, as WIDTHxHEIGHT; `fps` is asked too
+
+    def __post_init__(self) -> None:
+        address = self.address
+        if self.duration is not None and not 0 < self.duration < math.inf:
+            raise InputError(f"duration must be above 0 seconds, not {self.duration:g}")
+        if self.frames is not None and self.frames < 1:
+            raise InputError(f"frames must be a whole number from 1, not {self.frames}")
+        if address and (self.start, self.end, self.every) != (None, None, 1):
+            raise InputError("start, end and every are for files: bound a live run with duration")
+        if self.size and not (address and address.scheme == CAMERA):
+            raise InputError("only a camera can be asked for a size")
+        if self.size and not re.fullmatch(r"[1-9][0-9]{0,4}x[1-9][0-9]{0,4}", self.size):
+            raise InputError(f"a size is WIDTHxHEIGHT, such as 1280x720, not {self.size!r}")
+
+    @property
+    def address(self) -> Address | None:
+        return address_of(self.path, self.size, self.fps)
+
+    @property
+    def live(self) -> bool:
+        return self.paced or self.address is not None
+
+    @property
+    def title(self) -> str:
+        """The source, fit to be shown."""
+        return str(self.address or self.path)
+
+    @property
+    def until(self) -> float | None:
+        """The source's time at which to stop."""
+        ends = [self.end, self.duration and (self.start or 0) + self.duration]
+        return min((end for end in ends if end is not None), default=None)
 
 
 @dataclass(frozen=True)
@@ -28,12 +69,16 @@ class Job:
     choice: Choice
     model: str  # the folder
     clip: Clip | None  # for the reader
+    seam: Seam | None  # if the run starts midway
     routes: dict[str, list[str]]  # by listener: the paths into this node's topics that it wants
     burst: int  # frames to finish before passing them on together
     addresses: dict[str, str]
     sockets: str  # the folder, to remove if the launcher cannot
     shelf: int  # an inherited descriptor
     slots: tuple[int, int]  # the range of it that this node writes
+    tally: tuple[
+        int, int, int
+    ]  # its slot for counters, how many nodes there are, and which this is
 
     def to_line(self) -> bytes:
         return json.dumps(dataclasses.asdict(self), default=_plain).encode() + b"\n"
@@ -43,6 +88,7 @@ class Job:
         fields = json.loads(line)
         fields["choice"] = Choice(**fields["choice"])
         fields["clip"] = fields["clip"] and Clip(**fields["clip"])
+        fields["seam"] = fields["seam"] and Seam(**fields["seam"])
         return cls(**fields)
 
 

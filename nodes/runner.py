@@ -12,16 +12,19 @@ import sys
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import Any
 
+import zmq
+
 from ..models.folder import Model
-from ..stream.control import Compiling, End, Failure, Parcel, Ready
-from ..stream.errors import InputError
+from ..stream.control import Compiling, End, Failure, Parcel, Ready, Waiting
+from ..stream.errors import DiskError, InputError
 from ..stream.parcels import Join, select, topic
 from ..stream.shelf import Shelf
+from ..stream.tally import Tally
 from ..stream.transport import Mailbox
 from .graph import LAUNCHER, PUBLISHERS
 from .job import Job
@@ -38,6 +41,9 @@ class Runner:
         self._worker: Worker | None = None  # set while it has outputs open
         self._busy = threading.Lock()
         self._feed: Iterator[Any] | None = None
+        self._read_ahead = deque[Any]()
+        slot, nodes, self._place = job.tally
+        self._tally = Tally(job.shelf, slot, nodes)
 
     def run(self) -> None:
         try:
@@ -53,11 +59,12 @@ class Runner:
         """Wait for the launcher to let go or die, then close the outputs and end the process."""
         if not os.read(0, 1):  # it died, so it cannot tidy up
             shutil.rmtree(self._job.sockets, ignore_errors=True)
-        if self._worker is not None and self._worker.closes:
+        if (worker := self._worker) is not None and worker.closes:
             threading.Timer(GRACE_SECONDS, os._exit, [1]).start()
             self._busy.acquire()
-            with contextlib.suppress(Exception):  # nobody is left to tell
-                self._worker.close()
+            if self._worker is not None:
+                with contextlib.suppress(Exception):  # nobody is left to tell
+                    worker.close()
         os._exit(0)
 
     def _start(self) -> Worker:
@@ -67,67 +74,93 @@ class Runner:
         if self._job.clip:
             from .feed import open_feed
 
-            self._feed, frames = open_feed(self._job.clip)
-        tell_once = cache(lambda: self._mailbox.send(LAUNCHER, Compiling(self._name)))
+            self._feed, frames = open_feed(self._job.clip, self._job.seam)
         self._job.choice.load()
-        _on_compile(tell_once)
+        listening = _on_compile(self._compiling)
         worker = Worker(self._job.choice, Model.open(self._job.model))
-        _on_compile(tell_once)  # a stage may import Numba only as it is built
+        if not listening:  # a stage may import Numba only as it is built
+            _on_compile(self._compiling)
         worker.warm_up()
+        if self._job.seam:
+            worker.resume(self._job.seam)
+        self._worker = worker
         gc.freeze()
         gc.set_threshold(*thresholds)
         self._mailbox.send(LAUNCHER, Ready(self._name, worker.settings, frames))
         return worker
 
+    def _compiling(self, change: int) -> None:
+        if not self._tally.compiling[self._place]:
+            self._mailbox.send(LAUNCHER, Compiling(self._name))
+        self._tally.compiling[self._place] += change
+
     def _serve(self, worker: Worker) -> None:
         join = Join(len({PUBLISHERS[topic(path)] for path in self._job.choice.listens}))
-        self._worker = worker
-        while not isinstance(parcel := join.add(self._mailbox.receive()), End):
+        while not isinstance(parcel := join.add(self._receive()), End):
             if parcel is not None and not self._step(worker, parcel):
                 break
         with self._busy:
-            self._worker = None
-            worker.close()
+            try:
+                worker.close()
+            finally:
+                self._worker = None  # only now, or the watchdog could end the process meanwhile
+
+    def _receive(self) -> Any:
+        return self._read_ahead.popleft() if self._read_ahead else self._mailbox.receive()
+
+    def _decode(self, feed: Iterator[Any]) -> Any:
+        """The next frame. None at the source's end, or if the run ends while it sends nothing."""
+        for item in feed:
+            if not isinstance(item, Waiting):
+                return item
+            self._mailbox.send(LAUNCHER, item)
+            while self._mailbox.has_mail():
+                self._read_ahead.append(self._mailbox.receive())
+            if self._read_ahead and isinstance(self._read_ahead[-1], End):
+                break
+        return None
 
     def _step(self, worker: Worker, parcel: Parcel) -> bool:
         """Pass one frame on. False when the source has none left."""
         inputs, admitted = parcel.parts, parcel.admitted
         if self._feed is not None:
             admitted = time.monotonic()
-            inputs["decoded"] = next(self._feed, None)
-            if inputs["decoded"] is None:
+            if (decoded := self._decode(self._feed)) is None:
                 return False
+            inputs["decoded"], admitted = decoded, decoded.arrived or admitted
         with self._busy:
             results = worker.step(inputs)
         usage = parcel.usage | {self._name: own_usage()}
         for listener, paths in self._job.routes.items():
             parts = select(results, paths)
             self._mailbox.post(listener, Parcel(parcel.index, admitted, parts, usage))
+        self._tally.frames[self._place] += 1
         if (parcel.index + 1) % self._job.burst == 0:
             self._mailbox.flush()
         return True
 
 
 def _failure(node: str, error: Exception) -> Failure:
-    bad_input = isinstance(error, InputError)
-    cause = str(error) if bad_input else f"{type(error).__name__}: {error}"
-    return Failure(node, cause, bad_input, "".join(traceback.format_exception(error)))
+    bad_input, bad_disk = isinstance(error, InputError), isinstance(error, DiskError)
+    cause = str(error) if bad_input or bad_disk else f"{type(error).__name__}: {error}"
+    return Failure(node, cause, bad_input, "".join(traceback.format_exception(error)), bad_disk)
 
 
-def _on_compile(tell: Callable[[], None]) -> None:
-    """Call `tell` whenever Numba compiles a kernel instead of loading it from its cache."""
+def _on_compile(tell: Callable[[int], None]) -> bool:
+    """Tell 1 and -1 around each kernel that Numba compiles. False if Numba is not loaded."""
     if "numba" not in sys.modules:
-        return
+        return False
     from numba.core import event as events
 
     class Listener(events.Listener):
         def on_start(self, event: Any) -> None:
-            tell()
+            tell(1)
 
         def on_end(self, event: Any) -> None:
-            pass
+            tell(-1)
 
     events.register("numba:compile", Listener())
+    return True
 
 
 def _yield_politely() -> None:
@@ -139,15 +172,20 @@ def _yield_politely() -> None:
 
 def main() -> None:
     line = io.FileIO(0, closefd=False).readline()  # unbuffered: the next byte is the watchdog's
-    if (
-        line.strip() and Path((job := Job.from_line(line)).sockets).exists()
-    ):  # or the launcher has gone
-        _yield_politely()
+    if not line.endswith(b"}\n"):  # the launcher let go, or died, before it gave a job
+        return
+    _yield_politely()
+    job = Job.from_line(line)
+    try:
         runner = Runner(job)
-        watchdog = threading.Thread(target=runner.watch_launcher)
-        watchdog.start()
-        runner.run()
-        watchdog.join()
+    except zmq.ZMQError:
+        if Path(job.sockets).exists():
+            raise
+        return  # the launcher has died, and another node has tidied up
+    watchdog = threading.Thread(target=runner.watch_launcher)
+    watchdog.start()
+    runner.run()
+    watchdog.join()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import msgspec
 
 from ..models.folder import Model
 from ..stream.errors import InputError
+from ..stream.seam import Seam
 from .graph import GRAPH
 
 
@@ -46,6 +47,10 @@ class Worker:
     def warm_up(self) -> None:
         if hasattr(self._stage, "warm_up"):
             self._stage.warm_up()
+
+    def resume(self, seam: Seam) -> None:
+        if hasattr(self._stage, "resume"):
+            self._stage.resume(seam)
 
     def step(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """The stage's messages by topic."""

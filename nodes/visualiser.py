@@ -8,6 +8,7 @@ import msgspec
 from ..models.folder import Model
 from ..stream.messages import Picture, Scene
 from ..stream.outputs import names
+from ..stream.seam import Seam
 
 
 class Visualiser:
@@ -18,10 +19,27 @@ class Visualiser:
     def __init__(self, settings: Settings, model: Model) -> None:
         self._masks = self._confidence = self._objects = self._overlay = None
         self._open_files = ExitStack()
+        self._warm_up = 0
         if settings.out is not None:
             self._open(Path(settings.out), settings.save, model)
 
-    def step(self, picture: Picture, scene: Scene) -> None:
+    def resume(self, seam: Seam) -> None:
+        self._warm_up = seam.warm_up
+        for writer in filter(None, (self._objects, self._overlay)):
+            writer.keep(seam.kept)
+
+    def step(self, picture: Picture, scene: Scene) -> int:
+        """The highest track id in the frame, or 0."""
+        if self._warm_up:
+            self._warm_up -= 1
+        else:
+            self._write(picture, scene)
+        return max(scene.tracks.tolist(), default=0)
+
+    def close(self) -> None:
+        self._open_files.close()
+
+    def _write(self, picture: Picture, scene: Scene) -> None:
         if self._masks:
             self._masks.write(picture, scene.labels)
         if self._confidence:
@@ -32,9 +50,6 @@ class Visualiser:
             self._objects.write(picture, scene)
         if self._overlay:
             self._overlay.write(picture, scene)
-
-    def close(self) -> None:
-        self._open_files.close()
 
     def _open(self, out: Path, save: tuple[names.Output, ...], model: Model) -> None:
         # Imported here, so that a headless run loads neither OpenCV nor FFmpeg in this process.

@@ -9,7 +9,7 @@ class Parcel:
     """One sender's share of what a listener needs for one frame."""
 
     index: int  # counts the frames admitted to this run
-    admitted: float  # the monotonic clock when the reader took the frame up
+    admitted: float  # the monotonic clock when the frame was read, or a live one arrived
     parts: dict[str, Any]  # whole messages, or single fields of them, by name
     usage: dict[str, Any]  # by node passed so far: its CPU seconds and peak bytes up to now
 
@@ -29,6 +29,13 @@ class Ready:
 
 
 @dataclass(frozen=True, slots=True)
+class Waiting:
+    """A live reader has no frame to take."""
+
+    cause: str = ""  # if its source is lost
+
+
+@dataclass(frozen=True, slots=True)
 class End:
     """No parcel follows from this node."""
 
@@ -41,3 +48,4 @@ class Failure:
     cause: str
     bad_input: bool  # the user can mend it
     trace: str
+    bad_disk: bool = False

@@ -1,4 +1,4 @@
-"""The error that users can mend."""
+"""The errors that users can mend."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,10 @@ from contextlib import contextmanager
 
 class InputError(ValueError):
     """A bad file, folder or setting. Its text is the one line that the user sees."""
+
+
+class DiskError(RuntimeError):
+    """The disk is full or failing. The input was fine, but starting again would not help."""
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 """ZeroMQ between the processes of a run: each has one inbox, and an outbox for each listener."""
 
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +8,6 @@ import zmq
 from .codec import decode, encode
 from .control import Parcel
 from .shelf import Shelf
-
-# A socket's whole path must fit in 104 bytes on macOS, and 108 on Linux.
-_LONGEST_TEMP_PATH = 60
-
-
-def private_folder() -> Path:
-    """A new folder for one run's sockets, which only this user can enter."""
-    temp = tempfile.gettempdir()
-    fits = len(os.fsencode(temp)) <= _LONGEST_TEMP_PATH
-    return Path(tempfile.mkdtemp(prefix="scenelabel-", dir=temp if fits else "/tmp"))
 
 
 class Mailbox:
@@ -61,6 +49,9 @@ class Mailbox:
 
     def wait_at_most(self, seconds: float) -> None:
         self._inbox.setsockopt(zmq.RCVTIMEO, round(1000 * seconds))
+
+    def has_mail(self) -> bool:
+        return bool(self._inbox.poll(0))
 
     def receive(self) -> Any:
         """The next message, or None if the wait runs out."""

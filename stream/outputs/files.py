@@ -1,12 +1,14 @@
 """Writing that leaves nothing half done, and fails in one line."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InputError
+from ..errors import DiskError, InputError
 
 PARTIAL = ".scenelabel-partial"
+_DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO}
 
 
 @contextmanager
@@ -14,7 +16,8 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+        kind = DiskError if error.errno in _DISK_FAULTS else InputError
+        raise kind(f"cannot write {path}: {error.strerror}") from error
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -1,9 +1,10 @@
 """The output folder: who may write to it, and its run.json. Quick to import."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import filelock
 import msgspec
@@ -11,6 +12,8 @@ import msgspec
 from ..errors import InputError
 from .files import PARTIAL, write_whole, writing
 from .names import FILES, FOLDERS, LOCK, MASK_MARK, RUN
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class Run(msgspec.Struct, kw_only=True):
@@ -22,17 +25,26 @@ class Run(msgspec.Struct, kw_only=True):
     settings: Any
     model: Any
     classes: Any  # in id order, each with its name and colour
-    frames: int = 0
-    dropped: int = 0
+    fingerprints: dict[str, str] = {}  # of the source and the model, for resuming
+    frames: Count = 0
+    dropped: Count = 0
+    restarts: Count = 0
+    last_track: Count = 0
     complete: bool = False
     timings: Any = None
 
 
 @contextmanager
 def claim(
-    folder: Path | str, overwrite: bool = False, source: Path | str | None = None
+    folder: Path | str,
+    overwrite: bool = False,
+    source: Path | str | None = None,
+    keep: bool = False,
 ) -> Iterator[Path]:
-    """Make the folder ready for one run's outputs, and keep other runs out meanwhile."""
+    """Make the folder ready for one run's outputs, and keep other runs out meanwhile.
+
+    With `keep`, what it holds stays, for the run to continue.
+    """
     folder = Path(folder)
     lock = filelock.FileLock(folder / LOCK)
     with writing(folder):
@@ -46,8 +58,9 @@ def claim(
         except filelock.Timeout:
             raise InputError(f"another run is writing to {folder}") from None
     try:
-        with writing(folder):
-            _clear(folder, overwrite)
+        if not keep:
+            with writing(folder):
+                _clear(folder, overwrite)
         yield folder
     finally:
         lock.release()
@@ -59,7 +72,7 @@ def write_run(folder: Path, run: Run) -> None:
 
 
 def _protect(source: Path, folder: Path) -> None:
-    if not source.exists():
+    if not os.path.exists(source):  # noqa: PTH110 (a URL can be too long for Path's)
         return
     holders = [source, source.resolve().parent]
     for output in (folder / name for name in (*FILES, *FOLDERS)):
@@ -73,7 +86,7 @@ def _clear(folder: Path, overwrite: bool) -> None:
     if (files or images) and not overwrite:
         name = (files or images)[0].relative_to(folder)
         raise InputError(f"{folder} already holds {name}: use --overwrite, or another folder")
-    for path in [*files, *filter(_is_ours, images)]:
+    for path in [*files, *filter(is_ours, images)]:
         path.unlink()
     for name in FOLDERS:
         with suppress(OSError):  # it is absent, or holds the user's files
@@ -81,7 +94,7 @@ def _clear(folder: Path, overwrite: bool) -> None:
             (folder / name).rmdir()
 
 
-def _is_ours(image: Path) -> bool:
+def is_ours(image: Path) -> bool:
     if not image.is_file():
         return False
     with image.open("rb") as file:

@@ -10,6 +10,7 @@ from isal import isal_zlib
 from ..errors import InputError
 from ..messages import Picture
 from .files import write_whole, writing
+from .folder import is_ours
 from .names import MASK_MARK
 from .result import scale_map
 
@@ -28,7 +29,7 @@ class MaskWriter:
     def write(self, picture: Picture, values: np.ndarray) -> None:
         path = self._folder / f"{picture.name}.png"
         with writing(path):
-            if path.exists():  # our own were removed when the folder was claimed
+            if path.exists() and not is_ours(path):
                 raise InputError(f"{path} is not a result of scenelabel, so it is not overwritten")
         write_whole(path, _png(scale_map(values, picture.width, picture.height), self._palette))
 

@@ -1,5 +1,6 @@
 """objects.jsonl: one line a frame."""
 
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,14 @@ class ObjectWriter:
     def __init__(self, path: Path, class_names: list[str]) -> None:
         self._path, self._class_names = path, class_names
         with writing(path):
-            self._file = path.open("wb", buffering=0)
+            self._file = path.open("ab", buffering=0)
+
+    def keep(self, frames: int | None) -> None:
+        """Go on after this many of the file's whole lines, or after all."""
+        with writing(self._path), self._path.open("rb") as file:
+            size = sum(len(line) for line in islice(file, frames) if line.endswith(b"\n"))
+            self._file.truncate(size)
+            self._file.seek(size)
 
     def write(self, picture: Picture, scene: Scene) -> None:
         width, height = picture.width, picture.height

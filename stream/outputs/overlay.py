@@ -5,17 +5,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 
 import av
+from av.bitstream import BitStreamFilterContext
+from av.container import OutputContainer
+from av.error import FFmpegError
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from ..messages import Picture, Scene
 from ..video.pixels import i420_planes
-from .files import writing
+from .files import PARTIAL, writing
 from .painter import Colour, Painter
 
 TICKS = 120_000  # a second: whole for 23.976, 25, 29.97, 30, 50, 59.94 and 60 frames a second
+LONGEST_GAP = 3600 * TICKS  # an MP4 frame can last little longer; a camera can be lost for days
 MAX_SIDE, MAX_AREA = 4096, 4096 * 2304  # what browsers' decoders take
 BT601 = 6  # the matrix of Picture.yuv, by its ITU-T H.273 code
 # Readable second by second while it grows, and an ordinary MP4 once it is closed.
@@ -33,18 +38,43 @@ class OverlayWriter:
 
     def __init__(self, path: Path, names: list[str], colours: list[Colour]) -> None:
         self._path, self._names, self._colours = path, names, colours
-        self._container = av.open(f"file:{path}", "w", "mp4", container_options=MUXER)
+        self._container = _create(path)
         self._painter: Painter | None = None
         self._origin, self._last_tick = 0.0, -1
+
+    def keep(self, frames: int | None) -> None:
+        """Go on after this many of the file's frames, or after all. They are copied, not coded."""
+        partial = self._path.with_name(f"{PARTIAL}.mp4")
+        with writing(self._path):
+            try:
+                for packet in islice(whole_packets(self._path), frames):
+                    if self._painter is None:
+                        self._container = _create(partial)
+                        earlier = packet.stream
+                        assert isinstance(earlier, av.VideoStream)
+                        origin = float(earlier.container.metadata.get("comment", 0))
+                        duration = (packet.duration or 0) / TICKS
+                        self._painter = self._start(earlier.width, earlier.height, origin, duration)
+                    packet.stream, self._last_tick = (
+                        self._container.streams.video[0],
+                        packet.pts or 0,
+                    )
+                    self._container.mux(packet)
+                if self._painter:
+                    partial.replace(self._path)
+            finally:
+                partial.unlink(missing_ok=True)
 
     def write(self, picture: Picture, scene: Scene) -> None:
         if picture.yuv is None:
             raise ValueError("the overlay needs the source's pixels: set reader.pictures")
         if self._painter is None:
             height, width = i420_planes(picture.yuv)[0].shape
-            self._painter = self._start(*_playable(width, height), picture)
+            self._painter = self._start(*_playable(width, height), picture.time, picture.duration)
         frame = av.VideoFrame.from_numpy_buffer(self._painter.paint(picture.yuv, scene), "yuv420p")
         tick = max(round((picture.time - self._origin) * TICKS), self._last_tick + 1)
+        if (excess := tick - self._last_tick - LONGEST_GAP) > 0:
+            self._origin, tick = self._origin + excess / TICKS, tick - excess
         frame.pts = self._last_tick = tick
         with self._whole_fragments():
             for packet in self._container.streams.video[0].encode(frame):  # it holds none back
@@ -68,9 +98,10 @@ class OverlayWriter:
                 os.truncate(self._path, size)
                 raise
 
-    def _start(self, width: int, height: int, first: Picture) -> Painter:
-        self._origin = first.time
-        rate = Fraction(TICKS, max(round(first.duration * TICKS), TICKS // 240))
+    def _start(self, width: int, height: int, origin: float, duration: float) -> Painter:
+        self._origin = origin
+        self._container.metadata["comment"] = str(origin)  # the source's time, for `keep`
+        rate = Fraction(TICKS, max(round(duration * TICKS), TICKS // 240))
         stream = self._container.add_stream("libx264", rate, ENCODER)
         encoder = stream.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
@@ -79,6 +110,24 @@ class OverlayWriter:
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         encoder.thread_count = 1
         return Painter(width, height, self._names, self._colours)
+
+
+def whole_packets(path: Path) -> Iterator[av.Packet]:
+    """As the encoder gave them, from an overlay that may be absent, or cut off anywhere."""
+    with suppress(FFmpegError), av.open(f"file:{path}", "r", "mp4") as container:
+        for stream in container.streams.video:
+            as_encoded = BitStreamFilterContext("h264_mp4toannexb", stream)
+            for packet in container.demux(stream):
+                if packet.is_corrupt or not packet.size:
+                    return
+                for filtered in as_encoded.filter(packet):
+                    filtered.stream, filtered.time_base = stream, Fraction(1, TICKS)
+                    yield filtered
+
+
+def _create(path: Path) -> OutputContainer:
+    """The file is not touched until the first packet."""
+    return av.open(f"file:{path}", "w", "mp4", container_options=MUXER)
 
 
 def _playable(width: int, height: int) -> tuple[int, int]:

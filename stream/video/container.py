@@ -1,21 +1,34 @@
-"""A video file's compressed packets, and the signs that some are missing."""
+"""The compressed packets of a file, a stream or a camera, and the signs that some are missing."""
 
+import errno
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import av
 import av.logging
-from av.error import FFmpegError
+from av.container import InputContainer
+from av.error import ExitError, FFmpegError
 from av.stream import Disposition
 
 from ..errors import InputError
+from .address import CAMERA, Address
 from .decoded import MAX_PIXELS, check_size
 
 # Only formats that hold their own frames: a playlist could name other files or hosts.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,yuv4mpegpipe,h264,hevc,mpegvideo,mjpeg,jpeg_pipe"
+NETWORK = {
+    "format_whitelist": "rtsp,mpjpeg,mov,matroska,mpegts,flv,h264,hevc,mjpeg,jpeg_pipe",
+    "protocol_whitelist": "http,https,tcp,tls",
+    "rtsp_transport": "tcp",  # UDP loses packets, and listens on the network
+    "allowed_media_types": "video",
+    "tls_verify": "1",
+    "analyzeduration": "500000",  # microseconds
+    "fpsprobesize": "3",
+}
+CONNECT_SECONDS, SILENCE_SECONDS = 10, 5
 LIMITS = {"max_pixels": str(MAX_PIXELS)}
 TRANSPORT_PACKETS = (188, 192, 204)  # bytes: a whole MPEG-TS file is a multiple of one
 DURATION_SLACK = 0.5  # seconds by which a header's duration may be out
@@ -27,37 +40,30 @@ class DamageError(Exception):
     """Its text says what is wrong with the file."""
 
 
-class Container:
-    """An open file and its main video stream."""
+class UnreachableError(InputError):
+    """A camera or a stream gives no video, at least for now."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            with _logged_errors() as self._opening_errors:
-                self._file = av.open(
-                    f"file:{path}",
-                    options=LIMITS,
-                    container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"},
-                    metadata_errors="replace",
-                )
-        except PermissionError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-        except FFmpegError as error:
-            if self._logged("moov atom not found"):
-                raise InputError(f"{path} has no index: it is cut off, or not a video") from error
-            raise InputError(f"{path} is not a video or an image in a supported format") from error
+
+class Container:
+    """An open source and its main video stream."""
+
+    def __init__(self, path: Path | Address) -> None:
+        self._path, self._opening_errors = path, []
+        self._file = _connect(path) if isinstance(path, Address) else self._open(path)
         self.kind = self._file.format.name.partition(",")[0]
+        self.endless = isinstance(path, Address) and (self.kind == "mpjpeg" or not self._file.size)
         try:
             self.stream = self._main_stream(path)
-        except InputError:
+        except InputError as error:
             self._file.close()
-            raise
+            raise UnreachableError(error) if self.endless else error from None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with suppress(FFmpegError):  # a lost connection may fail to close
+            self._file.close()
 
     def packets(self) -> Iterator[av.Packet]:
         """The video's packets, or DamageError where any are lost."""
@@ -70,15 +76,35 @@ class Container:
             if packet.stream_index != self.stream.index or not packet.size:
                 continue
             if packet.is_corrupt:
+                if self.endless:  # its decoder finds out, and waits for a key frame
+                    continue
                 raise DamageError("part of a frame is missing")
             # A transport stream that was split can begin between key frames.
             if count or packet.is_keyframe or self.kind != "mpegts":
                 count, last = count + 1, packet
                 yield packet
-        if self._is_cut_off(count, reached, last):
+        if not self.endless and self._is_cut_off(count, reached, last):
             raise DamageError("the file is cut off, or frames are missing")
 
+    def _open(self, path: Path) -> InputContainer:
+        try:
+            with _logged_errors() as self._opening_errors:
+                return av.open(
+                    f"file:{path}",
+                    options=LIMITS,
+                    container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"},
+                    metadata_errors="replace",
+                )
+        except PermissionError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        except FFmpegError as error:
+            if self._logged("moov atom not found"):
+                raise InputError(f"{path} has no index: it is cut off, or not a video") from error
+            raise InputError(f"{path} is not a video or an image in a supported format") from error
+
     def _next(self, demuxed: Iterator[av.Packet]) -> av.Packet | None:
+        if isinstance(self._path, Address):  # FFmpeg's log stays off, since it can hold the URL
+            return next(demuxed, None)
         with _logged_errors() as errors:
             packet = next(demuxed, None)
         for _, origin, text in errors:
@@ -86,7 +112,7 @@ class Container:
                 raise DamageError(" ".join(text.split()))
         return packet
 
-    def _main_stream(self, path: Path) -> av.VideoStream:
+    def _main_stream(self, path: Path | Address) -> av.VideoStream:
         if self._logged("exceeds specified max pixel count"):
             raise InputError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels")
         videos = self._file.streams.video
@@ -99,6 +125,9 @@ class Container:
         stream = max(videos, key=lambda video: video.width * video.height)
         if stream.width:
             check_size(path, stream.width, stream.height)
+        size = f"{stream.width}x{stream.height}"
+        if isinstance(path, Address) and path.size not in (None, size):
+            raise InputError(f"{path} cannot give {path.size}: its nearest size is {size}")
         return stream
 
     def _is_cut_off(self, count: int, reached: float, last: av.Packet | None) -> bool:
@@ -120,11 +149,37 @@ class Container:
         return False
 
     def _riff_size(self) -> int:
-        with self._path.open("rb") as file:
+        with Path(str(self._path)).open("rb") as file:
             return 8 + int.from_bytes(file.read(8)[4:], "little")
 
     def _logged(self, words: str) -> bool:
         return any(words in text for _, _, text in self._opening_errors)
+
+
+def _connect(address: Address) -> InputContainer:
+    kind, attempts = None, [NETWORK]
+    if address.scheme == CAMERA:
+        asked = {"video_size": address.size, "framerate": address.rate}
+        options = {name: str(value) for name, value in asked.items() if value}
+        # Over USB 2, only compressed frames reach a camera's full rate at large sizes.
+        kind, attempts = "v4l2", [options | {"input_format": "mjpeg"}, options]
+    cause = None
+    for options in attempts:
+        try:
+            return av.open(
+                address.target,
+                "r",
+                kind,
+                options=LIMITS,
+                container_options=options,
+                metadata_errors="replace",
+                timeout=(CONNECT_SECONDS, SILENCE_SECONDS),
+            )
+        except ExitError:
+            cause = f"no answer in {CONNECT_SECONDS} s"
+        except FFmpegError as error:  # its whole text holds the URL, so it is not chained
+            cause = "it is not a camera" if error.errno == errno.ENOTTY else error.strerror
+    raise UnreachableError(f"cannot read {address}: {cause}")
 
 
 @contextmanager

@@ -20,6 +20,7 @@ class Decoded:
     duration: float
     name: str  # the mask's stem
     pixels: Rgb | Yuv
+    arrived: float | None = None  # a live frame's, on the monotonic clock
 
     @classmethod
     def from_array(cls, rgb: np.ndarray, number: int = 0, time: float = 0.0) -> Self:

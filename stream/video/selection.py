@@ -10,11 +10,12 @@ SLACK = 1e-6  # seconds, so that rounding never moves a frame across a bound
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Every `every`-th frame of those with start <= time < end."""
+    """Every `every`-th frame of those with start <= time < end, from number `first` on."""
 
     start: float
     end: float
     every: int
+    first: int = 0
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < math.inf:
@@ -33,7 +34,7 @@ class Selection:
     def numbers(self, frames: int, fps: float) -> range:
         """The wanted ones among evenly spaced frames."""
         first, stop = (math.ceil(min((t - SLACK) * fps, frames)) for t in (self.start, self.end))
-        return range(max(first, 0), stop, self.every)
+        return range(max(first, self.first), stop, self.every)
 
     def nothing_in(self, name: object) -> InputError:
         until = "on" if self.end == math.inf else f"to {self.end:g} s"

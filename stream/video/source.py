@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Protocol
 
 from ..errors import InputError
+from .address import Address
 from .decoded import FPS, Decoded
 from .selection import Selection
 from .stills import Stills, images_in, is_image
 
 __all__ = ["Decoded", "Source", "open_source"]
+
+FOLDER_FPS = 15.0  # driving sequences that come as images have 10 to 17 a second
 
 
 class Source(Protocol):
@@ -24,24 +27,28 @@ class Source(Protocol):
 
 
 def open_source(
-    path: Path | str,
+    path: Path | str | Address,
     start: float | None = None,
     end: float | None = None,
     every: int = 1,
     fps: float | None = None,
+    first: int = 0,
 ) -> Source:
     """A video, an image or a folder of images, from `start` to `end` seconds.
 
-    `fps` spaces images, and the frames of a bare stream that has no timestamps.
+    `fps` spaces images, and the frames of a bare stream that has no timestamps. `first` is the
+    number of the frame to take up from, and may be past the last. An address must lead to a file.
     """
-    selection = Selection(start or 0, math.inf if end is None else end, every)
+    selection = Selection(start or 0, math.inf if end is None else end, every, first)
     if fps is not None and not 0.001 <= fps <= 1000:
         raise InputError(f"fps must be from 0.001 to 1000, not {fps:g}")
+    if isinstance(path, Address):
+        return _video(path, selection, fps)
     try:
         status = os.stat(path)  # noqa: PTH116 (Path("") would be the current folder)
         path = Path(path)
         if stat.S_ISDIR(status.st_mode):
-            return Stills(path, images_in(path), selection, fps or FPS)
+            return Stills(path, images_in(path), selection, fps or FOLDER_FPS)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if not stat.S_ISREG(status.st_mode):
@@ -50,6 +57,10 @@ def open_source(
         raise InputError(f"{path} is empty")
     if is_image(path):
         return Stills(path, [path], selection, fps or FPS)
+    return _video(path, selection, fps)
+
+
+def _video(path: Path | Address, selection: Selection, fps: float | None) -> Source:
     from .video import Video  # FFmpeg's libraries are slow to load
 
     return Video(path, selection, fps)

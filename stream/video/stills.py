@@ -27,10 +27,12 @@ class Stills:
     def __init__(self, source: Path, paths: list[Path], selection: Selection, fps: float) -> None:
         self._paths, self._names, self._fps = paths, _mask_names(paths), fps
         self._numbers = selection.numbers(len(paths), fps)
-        if not self._numbers:
+        if not self._numbers and not selection.first:
             raise selection.nothing_in(source)
-        with _opened(paths[self._numbers[0]]):  # a wrong file fails before any work starts
-            self.count: int | None = len(self._numbers)
+        for number in self._numbers[:1]:
+            with _opened(paths[number]):  # a wrong file fails before any work starts
+                pass
+        self.count: int | None = len(self._numbers)
 
     def __iter__(self) -> Iterator[Decoded]:
         for number in self._numbers:

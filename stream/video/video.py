@@ -10,15 +10,18 @@ import av
 from av.error import FFmpegError
 
 from ..errors import InputError
+from .address import Address
 from .clock import Clock
 from .container import LIMITS, Container, DamageError
 from .convert import Converter
 from .decoded import FPS, Decoded, check_size, numbered
 from .selection import Selection
 
+REORDER = 32  # frames: no codec shows one further than this from where it is stored
+
 
 class Video:
-    def __init__(self, path: Path, selection: Selection, fps: float | None) -> None:
+    def __init__(self, path: Path | Address, selection: Selection, fps: float | None) -> None:
         self._path, self._selection, self._fps = path, selection, fps
         with Container(path) as container:
             frames, rate = container.stream.frames, float(container.stream.average_rate or FPS)
@@ -38,7 +41,7 @@ class Video:
             failure = error
         if held:
             yield replace(held, duration=end - held.time)
-        if failure or not held:
+        if failure or not (held or self._selection.first):
             raise failure or self._selection.nothing_in(self._path)
 
     def _selected(self) -> Iterator[tuple[Decoded | None, float, float]]:
@@ -49,11 +52,11 @@ class Video:
             wanted = 0
             try:
                 passed, packets = self._near_start(container, clock)
-                for number, frame in enumerate(_decode(container, packets), passed):
+                for number, frame in enumerate(decode(container, packets), passed):
                     time, duration = clock.read(frame.pts, frame.duration)
                     if selection.is_late(time):
                         return
-                    if selection.is_early(time):
+                    if selection.is_early(time) or number < selection.first:
                         continue
                     decoded = None
                     if number >= wanted:
@@ -78,7 +81,10 @@ class Video:
         passed, held, key_stamp = 0, [], 0
         for packet in packets:
             held.append(packet)
-            if packet.pts is None or not self._selection.is_early(clock.seconds(packet.pts)):
+            if packet.pts is None:
+                break
+            far = passed + len(held) + REORDER < self._selection.first
+            if not far and not self._selection.is_early(clock.seconds(packet.pts)):
                 break
             if packet.is_keyframe:
                 passed += sum(not early.is_discard for early in held[:-1])
@@ -88,12 +94,14 @@ class Video:
         return passed, chain(held, packets)
 
 
-def _decode(container: Container, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+def decode(container: Container, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+    """The frames in a container's packets, or an error at the first that is damaged."""
     decoder = container.stream.codec_context
-    decoder.thread_count = 1
+    if not decoder.is_open:
+        decoder.thread_count = 1
     # H.264 marks the frames that it had to mend, and its strict mode rejects harmless metadata.
     decoder.options = LIMITS | ({} if decoder.name == "h264" else {"err_detect": "explode"})
-    stamps = deque[int | None](maxlen=32)
+    stamps = deque[int | None](maxlen=REORDER)
     for packet in chain(packets, [None]):
         if packet is not None and container.kind == "avi":  # it times packets, not frames
             stamps.append(packet.dts)

@@ -1,26 +1,27 @@
-import json
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
-import av
+import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
 from scenelabel.models.folder import BUNDLED
+from scenelabel.nodes.graph import GRAPH
 
 FRAMES = 3000
+IMPATIENT = """
+if node not in "reader unary detector segmenter crf visualiser".split():
+    from scenelabel.launch import watch
+    watch.PATIENCE, watch.SLOWDOWN, watch.FIRST_PATIENCE = 4, 0, 60
+"""
 
-
-def wait_for(condition, seconds=280):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+slow = pytest.mark.integration
 
 
 def gone(process):
@@ -39,93 +40,156 @@ def long_drive(street, tmp_path_factory):
 
 
 @pytest.fixture
-def run(long_drive, start, tmp_path):
+def run(request, long_drive, watched, customised, tmp_path):
     """A run in mid-course. However the test ends it, its files are whole and nothing is left."""
     with tempfile.TemporaryDirectory(dir="/tmp") as temp:
-        launcher = start("label", long_drive, "--out", tmp_path, env=os.environ | {"TMPDIR": temp})
-        wait_for(lambda: (tmp_path / "masks/5.png").exists() or launcher.poll() is not None)
-        nodes = {node.cmdline()[-1]: node for node in psutil.Process(launcher.pid).children()}
+        env = customised(getattr(request, "param", "")) | {"TMPDIR": temp}
+        run = watched(long_drive, tmp_path, env=env)
+        run.wait_for_lines(70)
+        nodes = run.nodes.values()
         assert len(nodes) == 6 and list(Path(temp).iterdir())
-        yield SimpleNamespace(launcher=launcher, nodes=nodes, out=tmp_path)
-        wait_for(lambda: all(map(gone, nodes.values())), 30)
+        yield run
+        deadline = time.monotonic() + 60
+        while not all(map(gone, nodes)):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
         assert not list(Path(temp).iterdir())
-    assert json.loads((tmp_path / "run.json").read_text())["complete"] is False
-    assert 5 <= written(tmp_path) < FRAMES
+    assert run.record["complete"] is False
+    assert [line["frame"] for line in run.lines] == list(range(len(run.lines)))
+    assert len(run.lines) - 60 <= len(run.overlay_times) <= len(run.lines) < FRAMES
 
 
-def written(out):
+def written(run):
     """How many frames the objects and the overlay both hold."""
-    frames = [
-        json.loads(line)["frame"] for line in (out / "objects.jsonl").read_text().splitlines()
-    ]
-    with av.open(out / "overlay.mp4") as video:
-        assert frames == [number for number, _ in enumerate(video.decode())]
-    return len(frames)
-
-
-def test_ctrl_c_finishes_the_outputs(run, finish):
-    os.killpg(run.launcher.pid, signal.SIGINT)
-    said, complaints = finish(run.launcher, 130)
-    frames = json.loads((run.out / "run.json").read_text())["frames"]
-    assert frames == written(run.out) == len(list(run.out.glob("masks/*")))
-    assert f"after {frames} frames" in said
-    assert complaints == ["scenelabel: interrupted"]
+    assert [line["frame"] for line in run.lines] == list(range(len(run.overlay_times)))
+    return len(run.lines)
 
 
 def test_a_second_ctrl_c_does_not_wait_for_a_stuck_node(run, finish):
     run.nodes["crf"].suspend()
-    time.sleep(0.3)
-    os.killpg(run.launcher.pid, signal.SIGINT)
-    time.sleep(0.3)
-    assert run.launcher.poll() is None
-    os.killpg(run.launcher.pid, signal.SIGINT)
-    finish(run.launcher, 130)
+    for _ in range(10):  # signals merge if a busy launcher has not yet taken the first
+        os.killpg(run.launcher.pid, signal.SIGINT)
+        try:
+            run.launcher.wait(4 if _ else 1)
+            break
+        except subprocess.TimeoutExpired:
+            pass
+    assert _ > 0
+    assert "Stopped after" in finish(run.launcher, 130)[0]
 
 
-def test_a_nodes_death_ends_the_run_with_its_name(run, finish):
-    run.nodes["segmenter"].kill()
+@pytest.mark.parametrize(
+    "node", [pytest.param(node, marks=[slow] * (node != "visualiser")) for node in GRAPH]
+)
+def test_a_nodes_death_ends_the_run_with_its_name(node, run, finish):
+    run.nodes[node].kill()
     (complaint,) = finish(run.launcher, 1)[1]
-    assert "segmenter" in complaint and "signal 9" in complaint
+    assert node in complaint and "signal 9" in complaint
+
+
+@slow
+@pytest.mark.parametrize("run", [IMPATIENT], ids=["impatient"], indirect=True)
+@pytest.mark.parametrize("node", ["reader", "segmenter", "visualiser"])
+def test_a_hung_node_ends_the_run_with_its_name(node, run, finish):
+    run.nodes[node].suspend()
+    (complaint,) = finish(run.launcher, 1)[1]
+    assert f"the {node} node hung" in complaint
 
 
 def test_no_node_outlives_a_killed_launcher(run, finish):
     run.launcher.kill()
     assert finish(run.launcher, -signal.SIGKILL)[1] == []  # returns once no node holds the pipes
+    assert written(run)
 
 
-def test_a_stage_that_raises_ends_the_run_with_its_name_and_cause(street, start, finish, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\n"
-        "if sys.orig_argv[-1] == 'detector':\n"
+def test_resuming_after_ctrl_c_and_a_kill(drive, street, watched, finish, tmp_path):
+    words = ["--start", "0.5", "--every", "2", "--set", "reader.height=176", "--resume"]
+    run = watched(drive, tmp_path, *words)
+    run.wait_for_lines(1)
+    os.killpg(run.launcher.pid, signal.SIGINT)
+    said, complaints = finish(run.launcher, 130)
+    first = run.lines
+    assert run.record["frames"] == len(first) == len(run.overlay_times)
+    assert len(first) == len(list(tmp_path.glob("masks/*")))
+    assert f"after {len(first)} frames" in said and complaints == ["scenelabel: interrupted"]
+
+    (complaint,) = finish(watched(street / "test", tmp_path, *words).launcher, 2)[1]
+    assert "another source" in complaint and run.lines == first
+
+    run = watched(drive, tmp_path, *words)
+    run.wait_for_lines(len(first) + 20)
+    run.nodes["visualiser"].kill()
+    finish(run.launcher, 1)
+    kept = len(run.overlay_times)
+
+    run = watched(drive, tmp_path, *words)
+    finish(run.launcher)
+    numbers, lines = range(15, 300, 2), run.lines
+    assert (run.record["frames"], run.record["complete"]) == (len(numbers), True)
+    assert [line["frame"] for line in lines] == list(numbers)
+    assert run.overlay_times == pytest.approx([(number - 15) / 30 for number in numbers], abs=1e-4)
+    masks = sorted(tmp_path.glob("masks/*"))
+    assert [mask.name for mask in masks] == [f"{number:06}.png" for number in numbers]
+    assert np.array(Image.open(masks[kept])).shape == (180, 320)
+    before, after = (
+        {one["track"] for line in part for one in line["objects"]}
+        for part in (lines[:kept], lines[kept:])
+    )
+    assert before and after and max(before) < min(after)
+
+
+@slow
+@pytest.mark.parametrize("words", ["--save masks", "--save video", "--save objects --live"])
+def test_a_full_disk_ends_the_run_and_leaves_whole_files(words, drive, watched, finish, tmp_path):
+    """In a mount namespace of its own, where a small tmpfs needs no privilege."""
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("no user namespaces")
+    (tmp_path / "disk").mkdir()
+    size = "400k" if "video" in words else "40k"
+    script = f'mount -t tmpfs -o size={size} x disk; "$@"; s=$?; cp -r disk/out .; exit $s'
+    before = ["unshare", "-rm", "sh", "-c", script, "sh"]
+    run = watched(drive, "disk/out", *words.split(), before=before, cwd=tmp_path)
+    (complaint,) = finish(run.launcher, 1)[1]
+    assert "No space left" in complaint
+    run.out = tmp_path / "out"
+    assert run.record["complete"] is False
+    masks = [Image.open(path).load() for path in run.out.glob("masks/*")]
+    assert run.overlay_times if "video" in words else masks or run.lines
+    assert not run.lines or (run.out / "objects.jsonl").read_bytes().endswith(b"\n")
+
+
+def test_a_stage_that_raises_ends_the_run_with_its_name_and_cause(
+    street, start, finish, customised, tmp_path
+):
+    env = customised(
+        "if node == 'detector':\n"
         "    from scenelabel.nodes.detector import CentreDetector\n"
         "    CentreDetector.warm_up = lambda self: None\n"
         "    CentreDetector.step = lambda self, **inputs: 1 / 0\n"
     )
-    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])])
-    launcher = start("label", street / "test", cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
-    assert finish(launcher, 1)[1] == [
+    assert finish(start("label", street / "test", cwd=tmp_path, env=env), 1)[1] == [
         "scenelabel: the detector node failed: ZeroDivisionError: division by zero"
     ]
 
 
-def test_the_frames_before_damage_are_kept(street, start, finish, tmp_path):
+def test_the_frames_before_damage_are_kept(street, watched, finish, tmp_path):
     source = shutil.copytree(street / "test", tmp_path / "source")
     os.truncate(source / "06.png", 2000)
-    (complaint,) = finish(start("label", source, "--out", tmp_path / "out"), 2)[1]
+    run = watched(source, tmp_path / "out")
+    (complaint,) = finish(run.launcher, 2)[1]
     assert "06.png" in complaint
-    run = json.loads((tmp_path / "out/run.json").read_text())
-    assert (written(tmp_path / "out"), run["frames"], run["complete"]) == (6, 6, False)
+    assert (written(run), run.record["frames"], run.record["complete"]) == (6, 6, False)
 
 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         ("missing.mp4", "No such file"),
-        ("empty.mp4", "empty"),
-        ("text.mp4", "text.mp4"),
-        ("good.png --set segmenter.trees=0", "segmenter.trees"),
+        pytest.param("empty.mp4", "empty", marks=slow),
+        pytest.param("text.mp4", "text.mp4", marks=slow),
+        pytest.param("good.png --set segmenter.trees=0", "segmenter.trees", marks=slow),
         ("good.png --set visualiser.size=3", "visualiser.size"),
-        ("good.png --ignore missing.png", "missing.png"),
+        pytest.param("good.png --ignore missing.png", "missing.png", marks=slow),
         ("good.png --model hollow", "hollow has no"),
     ],
 )

@@ -94,6 +94,7 @@ def test_one_image_loses_nothing(street, start, finish, tmp_path):
     assert cv2.getNumThreads() == threads
 
 
+@pytest.mark.integration
 def test_leaving_the_loop_ends_the_processes(street):
     before = set(psutil.Process().children())
     for _ in label_source(street / "test"):
@@ -120,6 +121,7 @@ def test_push_refuses_bad_input_and_carries_on():
     assert (result.frame, result.labels.shape) == (1, (45, 81))
 
 
+@pytest.mark.integration
 def test_the_demo_replaces_only_an_earlier_demo(start, finish, tmp_path):
     out = tmp_path / "scenelabel-demo"
     out.mkdir()

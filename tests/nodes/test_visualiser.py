@@ -14,7 +14,7 @@ from pycocotools import mask as coco
 from scenelabel.models.datasets.street import Street
 from scenelabel.models.folder import LabelClass, Model
 from scenelabel.nodes.visualiser import Visualiser
-from scenelabel.stream.errors import InputError
+from scenelabel.stream.errors import DiskError
 from scenelabel.stream.messages import UNLABELLED, Detections, Picture, Scene
 from scenelabel.stream.outputs.painter import OPACITY
 from scenelabel.stream.video.pixels import Rgb
@@ -165,7 +165,7 @@ def test_a_full_disk_is_one_line_and_leaves_nothing_half_written(tmp_path, outpu
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
-        with pytest.raises(InputError, match=r"^cannot write .*: File too large$"):
+        with pytest.raises(DiskError, match=r"^cannot write .*: File too large$"):
             write(tmp_path, map(picture, range(900)), save=(output,))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from scenelabel.stream.messages import Unary
-from scenelabel.stream.transport import Mailbox, ipc_addresses, private_folder
+from scenelabel.stream.private import private_folder
+from scenelabel.stream.transport import Mailbox, ipc_addresses
 
 
 @pytest.fixture

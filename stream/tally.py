@@ -1,0 +1,14 @@
+"""How far each node has got. It is in shared memory, so it costs no message and needs no answer."""
+
+import mmap
+
+from .shelf import SLOT_BYTES
+
+
+class Tally:
+    """Counters in a shelf's spare `slot`, by the node's place in the graph."""
+
+    def __init__(self, shelf: int, slot: int, nodes: int) -> None:
+        counters = memoryview(mmap.mmap(shelf, 16 * nodes, offset=slot * SLOT_BYTES)).cast("q")
+        self.frames = counters[:nodes]  # passed on
+        self.compiling = counters[nodes:]  # kernels under way

@@ -1,0 +1,188 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from itertools import pairwise
+
+import pytest
+from PIL import Image
+
+from scenelabel.launch.api import InputError, label_source, subscribe
+
+PASSWORD = "hunter2-secret"
+SMALL = ("--set", "reader.height=176")
+SERVER = """
+rtspAddress: 127.0.0.1:{port}
+rtspTransports: [tcp]
+rtmp: no
+hls: no
+webrtc: no
+srt: no
+authInternalUsers:
+- user: me
+  pass: {password}
+  permissions: [{{action: publish}}, {{action: read}}]
+paths:
+  camera:
+"""
+
+
+def tracks(lines):
+    return {one["track"] for line in lines for one in line["objects"]}
+
+
+def check_counts(run):
+    """Every frame is labelled once or counted as dropped, and the overlay keeps their times."""
+    lines, record = run.lines, run.record
+    assert all(a["frame"] < b["frame"] and a["time"] < b["time"] for a, b in pairwise(lines))
+    assert record["complete"] and record["frames"] == len(lines)
+    assert record["frames"] + record["dropped"] == lines[-1]["frame"] + 1
+    assert run.overlay_times == pytest.approx([line["time"] for line in lines], abs=1e-4)
+
+
+def test_a_slow_live_run_skips_restarts_and_publishes(drive, watched, finish, customised, tmp_path):
+    env = customised(
+        "if node == 'visualiser':\n"
+        "    import time\n"
+        "    from scenelabel.nodes.visualiser import Visualiser\n"
+        "    step = Visualiser.step\n"
+        "    Visualiser.step = lambda *a, **k: time.sleep(0.08) or step(*a, **k)\n"
+        "if node == 'reader':  # a camera never ends\n"
+        "    from scenelabel.nodes.job import Clip\n"
+        "    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)\n"
+    )
+    name = f"test-{os.getpid()}"
+    run = watched(drive, tmp_path, "--live", "--publish", name, *SMALL, env=env)
+    results = subscribe(name, wait=280)
+    seen = next(results)
+    run.wait_for_lines(6)
+    nodes = run.nodes
+    nodes["crf"].kill()
+    run.wait_for(lambda: not nodes["visualiser"].is_running())
+    before = run.lines
+    run.wait_for_lines(len(before) + 6)
+    os.killpg(run.launcher.pid, signal.SIGINT)
+    said, (notice,) = finish(run.launcher)
+
+    assert notice.startswith("Restarting") and "crf" in notice
+    check_counts(run)
+    assert run.record["restarts"] == 1 and f"Dropped {run.record['dropped']}." in said
+    assert before[-1]["frame"] > len(before)
+    assert run.lines[: len(before)] == before
+    assert max(tracks(before)) < min(tracks(run.lines[len(before) :]))
+    assert not (tmp_path / "masks").exists()
+    by_frame = {line["frame"]: line for line in run.lines}
+    for result in [seen, *results]:
+        assert result.labels.shape == (180, 320)
+        assert {one.track for one in result.objects} == tracks([by_frame[result.frame]])
+
+
+@pytest.mark.integration
+def test_view_alone_writes_nothing(drive, start, finish, tmp_path):
+    said, (notice,) = finish(start("label", drive, "--view", "--frames", 5, cwd=tmp_path))
+    assert "Labelled 5 frames" in said and notice.startswith("Watch at http://127.0.0.1:")
+    assert not list(tmp_path.iterdir())
+
+
+class Camera:
+    """A real RTSP server on loopback, and an ffmpeg that plays a video to it."""
+
+    def __init__(self, video, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"rtsp://me:{PASSWORD}@127.0.0.1:{self.port}/camera"
+        self._video, self._folder, self._children = video, folder, []
+        text = SERVER.format(port=self.port, password=PASSWORD)
+        (folder / "mediamtx.yml").write_text(text)
+
+    def on(self, size):
+        self._start("listener", "mediamtx")
+        self._start(
+            "is publishing",
+            *("ffmpeg", "-nostdin", "-v", "error", "-re", "-stream_loop", "-1", "-i", self._video),
+            *("-s", size, "-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency"),
+            *("-g", "15", "-f", "rtsp", "-rtsp_transport", "tcp", self.url),
+        )
+
+    def off(self):
+        while self._children:
+            child = self._children.pop(0)
+            child.kill()
+            child.wait()
+
+    def _start(self, sign, *command):
+        log = self._folder / "log"
+        with log.open("a" if self._children else "w") as file:
+            self._children.append(
+                subprocess.Popen(command, cwd=self._folder, stdout=file, stderr=file)
+            )
+        deadline = time.monotonic() + 60
+        while sign not in log.read_text():
+            assert time.monotonic() < deadline and self._children[-1].poll() is None, (
+                log.read_text()
+            )
+            time.sleep(0.05)
+
+
+@pytest.fixture
+def camera(drive, tmp_path_factory):
+    if not (shutil.which("mediamtx") and shutil.which("ffmpeg")):
+        pytest.skip("mediamtx and ffmpeg are not on the PATH")
+    camera = Camera(drive, tmp_path_factory.mktemp("camera"))
+    try:
+        camera.on("320x180")
+        yield camera
+    finally:
+        camera.off()
+
+
+@pytest.mark.integration
+def test_rtsp_comes_back_at_another_size_and_keeps_its_password(camera, watched, finish, tmp_path):
+    run = watched(camera.url, tmp_path, "--save", "video,masks,objects", *SMALL)
+    run.wait_for_lines(10)
+    nodes = run.nodes
+    assert PASSWORD not in str([(node.cmdline(), node.environ()) for node in nodes.values()])
+    camera.off()
+    time.sleep(2)
+    lost = len(run.lines)
+    nodes["reader"].kill()  # a restart must wait for the stream too
+    time.sleep(3)
+    assert len(run.lines) == lost
+    camera.on("256x192")
+    run.wait_for_lines(lost + 10)
+    camera.off()
+    time.sleep(2)
+    again = len(run.lines)
+    camera.on("320x180")
+    run.wait_for_lines(again + 10)
+    camera.off()
+    time.sleep(1)
+    os.killpg(run.launcher.pid, signal.SIGINT)  # with no frame coming
+    said, notices = finish(run.launcher)
+
+    check_counts(run)
+    assert run.lines[lost]["time"] - run.lines[lost - 1]["time"] > 5
+    sizes = [Image.open(path).size for path in sorted(tmp_path.glob("masks/*"))]
+    assert sizes[: again + 1] == [(320, 180)] * lost + [(256, 192)] * (again - lost) + [(320, 180)]
+    assert [notice.split()[0] for notice in notices][:3] == [
+        "Reconnecting:",
+        "Restarting,",
+        "Reconnected.",
+    ]
+    files = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert PASSWORD not in said + str(notices) and PASSWORD.encode() not in files
+
+
+@pytest.mark.integration
+def test_rtsp_from_python_and_bench(camera, start, finish):
+    results = list(label_source(camera.url, frames=7))
+    assert len(results) == 7 and results[0].frame == 0
+    said, _ = finish(start("bench", camera.url, "--duration", 3, "--json", *SMALL))
+    report = json.loads(said)
+    assert report["frames"] + report["dropped"] > 30 and PASSWORD not in said
+    with pytest.raises(InputError, match="401") as refusal:
+        next(label_source(camera.url.replace(PASSWORD, "wrong-secret")))
+    assert "secret" not in str(refusal.value)
