@@ -1,6 +1,7 @@
 """`--view` through the command, and the outputs in a browser."""
 
 import re
+import signal
 import socket
 from urllib.request import urlopen
 
@@ -63,3 +64,19 @@ def test_the_demos_overlay_plays_to_its_end(start, finish, tmp_path, page):
     facts = video.evaluate("video => [video.videoWidth, video.videoHeight, video.duration]")
     assert facts == pytest.approx([1280, 720, 4], abs=0.01)
     assert video.evaluate("video => video.getVideoPlaybackQuality().totalVideoFrames") == 120
+
+
+@pytest.mark.integration
+def test_a_replay_steps_and_seeks(start, finish, street, tmp_path, page, expect):
+    finish(start("label", street / "test", "--fps", 30, "--save", "recording", "--out", tmp_path))
+    process = start("replay", tmp_path / "recording.mcap", "--view")
+    page.goto(address_of(process))
+    expect(page.locator("#status")).to_have_text("Paused")  # it has played to its end
+    for key, number in (("ArrowLeft", 20), ("Home", 0), ("ArrowRight", 1), ("End", 21)):
+        page.keyboard.press(key)
+        expect(page.locator("#place")).to_contain_text(f"frame {number} ")
+    page.keyboard.press("1")
+    expect(page.locator("figure p")).to_have_text("Not in this recording")
+    process.send_signal(signal.SIGINT)
+    expect(page.locator("#play")).to_be_disabled()
+    assert not finish(process)[1]

@@ -27,7 +27,7 @@ function write({ fps, latency, skipped, nodes = [] }) {
   nodes.forEach(({ name, ms, mb }, place) => {
     const row = list.children[place];
     row.querySelector("bdi").textContent = name;
-    row.title = `Peak memory ${mb.toFixed(0)} MB`;
+    row.title = mb ? `Peak memory ${mb.toFixed(0)} MB` : ""; // in a replay, nodes share a process
     row.classList.toggle("costliest", ms === most);
     fillRow(row, ms / most || 0, `${ms.toFixed(ms < 100 ? 1 : 0)} ms`);
   });
