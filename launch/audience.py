@@ -13,20 +13,22 @@ from ..nodes.viewer.rates import Stats
 from ..stream.broadcast import Broadcast
 from ..stream.errors import InputError
 from .plan import Plan
-from .supervisor import Pipeline
+from .progress import Running
 
 if TYPE_CHECKING:
-    from ..nodes.viewer.server import Viewer
+    from ..nodes.viewer.server import Controls, Viewer
 
 
 class Audience(Protocol):
     listens: tuple[str, ...]
 
-    def show(self, parts: dict[str, Any], pipeline: Pipeline) -> None: ...
+    def show(self, parts: dict[str, Any], pipeline: Running) -> None: ...
 
 
 @contextmanager
-def audience_from(arguments: Namespace, plan: Plan, title: str) -> Iterator[list[Audience]]:
+def audience_from(
+    arguments: Namespace, plan: Plan, title: str, controls: "Controls | None" = None
+) -> Iterator[list[Audience]]:
     """They live in the launcher's process, so they outlast a live run's restarts."""
     with ExitStack() as stack:
         audience: list[Audience] = []
@@ -36,7 +38,9 @@ def audience_from(arguments: Namespace, plan: Plan, title: str) -> Iterator[list
             from ..nodes.viewer.server import Viewer
 
             address, token = arguments.view_address, arguments.view_token
-            viewer = stack.enter_context(Viewer(plan.model.classes, address, token, title=title))
+            viewer = stack.enter_context(
+                Viewer(plan.model.classes, address, token, controls, title)
+            )
             print(f"Watch at {viewer.url}", file=sys.stderr)
             audience.append(_Page(viewer))
         elif arguments.view_address:
@@ -53,7 +57,7 @@ class _Page:
         self._viewer = viewer
         self.listens: tuple[str, ...] = viewer.listens
 
-    def show(self, parts: dict[str, Any], pipeline: Pipeline) -> None:
+    def show(self, parts: dict[str, Any], pipeline: Running) -> None:
         self._viewer.show(parts, Stats(*pipeline.timings.latest, pipeline.dropped))
 
 
@@ -63,8 +67,8 @@ class _Subscribers:
     def __init__(self, broadcast: Broadcast, plan: Plan) -> None:
         self._broadcast, self._classes = broadcast, msgspec.to_builtins(plan.model.classes)
 
-    def show(self, parts: dict[str, Any], pipeline: Pipeline) -> None:
-        picture = replace(parts["picture"], yuv=None)
+    def show(self, parts: dict[str, Any], pipeline: Running) -> None:
+        picture = replace(parts["picture"], yuv=None, footage=None)
         self._broadcast.send(
             {"picture": picture, "scene": parts["scene"], "classes": self._classes}
         )

@@ -54,6 +54,11 @@ def _parser() -> ArgumentParser:
     options.add_output_options(label, "NAME-labelled, in the current folder")
     options.add_clip_options(label)
 
+    replay = command("replay", "replay", "play a recording, or run its nodes again")
+    replay.add_argument("recording", metavar="RECORDING", help="a recording.mcap, or its folder")
+    options.add_output_options(replay, "NAME-replayed, in the current folder")
+    options.add_replay_options(replay)
+
     bench = command("bench", "bench", "measure speed and memory, writing nothing")
     bench.add_argument("source", nargs="?", metavar="SOURCE", help="default: a synthetic street")
     bench.add_argument(
@@ -66,12 +71,13 @@ def _parser() -> ArgumentParser:
     evaluate.add_argument("--split", default="test", help="default: test")
     evaluate.add_argument("--fps", type=float, help="the frame rate, if the split is a video")
 
-    for watched in (demo, label):
+    for watched in (demo, label, replay):
         options.add_audience_options(watched)
     for measuring in (bench, evaluate):
         measuring.add_argument("--json", action="store_true", help="print one JSON object")
-    for labelling in (demo, label, bench, evaluate):
+    for labelling in (demo, label, replay, bench, evaluate):
         options.add_model_options(labelling)
+    replay.set_defaults(preset=None, device=None)  # the recorded settings
     train.add_arguments(command("train", "train", "train a model on labelled data"))
     return parser
 

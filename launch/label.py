@@ -6,9 +6,12 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+from ..models.folder import BUNDLED, Model
 from ..nodes.job import Clip
 from ..stream.errors import DiskError, InputError
 from ..stream.outputs import names
@@ -32,6 +35,8 @@ def run(arguments: Namespace) -> None:
         out = Path(arguments.out or f"{_short_name(clip)}-labelled")
         refuse_early(out, arguments.overwrite or arguments.resume)
     plan, outputs = plan_from(arguments), outputs_from(arguments, clip.live)
+    if arguments.resume and names.is_recorded(outputs):
+        raise InputError("a recording cannot be resumed: label again, with --overwrite")
     resume = bool(arguments.resume and out and (out / names.RUN).exists())
     with audience_from(arguments, plan, clip.title) as audience:
         label(plan, clip, clip.title, out, outputs, arguments.overwrite, resume, audience)
@@ -49,7 +54,12 @@ def label(
 ) -> None:
     """Write a clip's outputs and print a summary. run.json always tells how far it got."""
     with ExitStack() as stack:
-        earlier = seam = None
+        earlier = seam = recorder = None
+        if out and names.is_recorded(outputs):
+            from .record import RecordingOutput
+
+            clip, recorder = replace(clip, record=True), RecordingOutput(outputs)
+            audience = [*audience, recorder]
         fingerprints: dict[str, str] = {}
         if out and resume:
             stack.enter_context(claim(out, source=clip.path, keep=True))
@@ -67,6 +77,8 @@ def label(
                 stack.enter_context(claim(out, overwrite, clip.path))
             record()
             stack.push(record_last)
+            if recorder:
+                stack.enter_context(recorder.open(out, describe(), pipeline))
 
         def describe() -> Run:
             return _describe(plan, clip, title, outputs, pipeline, fingerprints)
@@ -92,7 +104,7 @@ def label(
                         due = time.monotonic() + RECORD_SECONDS
             except KeyboardInterrupt:
                 where = f", which are in {out}" if out else ""
-                hint = " Continue with --resume." if out and not clip.live else ""
+                hint = " Continue with --resume." if out and not (clip.live or recorder) else ""
                 print(f"Stopped after {pipeline.labelled} frames{where}.{hint}")
                 raise
     print(_summary(pipeline))
@@ -111,6 +123,14 @@ def refuse_early(out: Path, overwrite: bool) -> None:
         raise InputError(
             f"{out} already holds results: use --overwrite, --resume or another folder"
         )
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    return {
+        "folder": model.folder,
+        "bundled": model.folder == BUNDLED,
+        "parts": model.manifest.parts,
+    }
 
 
 def _short_name(clip: Clip) -> str:
@@ -148,7 +168,7 @@ def _describe(
         version=version("scenelabel"),
         source=os.fsencode(title).decode(errors="replace"),
         settings={"preset": plan.preset} | frames | pipeline.settings | {"visualiser": visualiser},
-        model={"folder": plan.model.folder, "parts": plan.model.manifest.parts},
+        model=describe_model(plan.model),
         classes=plan.model.classes,
         fingerprints=fingerprints,
         frames=pipeline.labelled,

@@ -1,10 +1,13 @@
 """The options that several commands share, and what they stand for."""
 
+import math
 import os
 import tomllib
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, get_args
 
+from ..nodes.graph import GRAPH
 from ..stream.outputs.names import DEFAULT_OUTPUTS, LIVE_OUTPUTS, Output
 
 if TYPE_CHECKING:
@@ -69,6 +72,23 @@ def add_audience_options(parser: ArgumentParser) -> None:
     add("--publish", metavar="NAME", help="let your other programs subscribe to the results")
 
 
+def add_replay_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("replay").add_argument
+    add(
+        "--speed",
+        type=_speed,
+        metavar="X",
+        help="1 is the recorded pace, and max is flat out (default: 1 with --view, else max)",
+    )
+    add(
+        "--from",
+        dest="first",
+        choices=GRAPH,
+        metavar="NODE",
+        help="run this node and those after it again (default: the first whose settings change)",
+    )
+
+
 def outputs_from(arguments: Namespace, live: bool = False) -> tuple[str, ...]:
     return arguments.save or (LIVE_OUTPUTS if live else DEFAULT_OUTPUTS)
 
@@ -76,12 +96,16 @@ def outputs_from(arguments: Namespace, live: bool = False) -> tuple[str, ...]:
 def plan_from(arguments: Namespace) -> "Plan":
     from .plan import make_plan
 
+    return make_plan(arguments.preset, arguments.model, settings_from(arguments))
+
+
+def settings_from(arguments: Namespace) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if arguments.ignore is not None:
         settings["crf.ignore"] = arguments.ignore
-    if arguments.device != "cpu":
+    if arguments.device == "cuda":
         settings["unary.device"] = settings["segmenter.device"] = arguments.device
-    return make_plan(arguments.preset, arguments.model, settings | dict(arguments.set))
+    return settings | dict(arguments.set)
 
 
 def clip_from(arguments: Namespace, path: str, frames: int | None = None) -> "Clip":
@@ -95,6 +119,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _speed(text: str) -> float:
+    with suppress(ValueError):
+        if (speed := math.inf if text == "max" else float(text)) >= 0.01:
+            return speed
+    raise ArgumentTypeError(f"{text!r} is neither max nor a number from 0.01")
 
 
 def _setting(text: str) -> tuple[str, Any]:

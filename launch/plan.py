@@ -11,6 +11,7 @@ from ..models.folder import BUNDLED, Model
 from ..nodes.graph import GRAPH
 from ..nodes.stages import Choice
 from ..stream.errors import InputError
+from ..stream.outputs.names import is_recorded
 
 PRESETS = Path(__file__).parent / "presets"
 FORMAT = 1
@@ -25,8 +26,9 @@ class Plan:
     def saving(self, out: Path, outputs: tuple[str, ...]) -> Self:
         """This plan, with its nodes set to make and write these outputs."""
         changes: dict[str, dict[str, Any]] = {"visualiser": {"out": str(out), "save": outputs}}
+        changes["reader"] = {"record": True} if is_recorded(outputs) else {}
         if "video" in outputs:
-            changes["reader"] = {"pictures": True}
+            changes["reader"]["pictures"] = True
         if "confidence" in outputs:
             changes["crf"] = {"confidence": True}
         choices = {
@@ -42,22 +44,24 @@ def make_plan(
     settings: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Lay `settings`, keyed like "crf.ignore", over a preset. Each stage checks its own values."""
-    tables = _read_preset(preset)
-    for name, value in (settings or {}).items():
+    tables = read_preset(preset)
+    assign(tables, settings or {})
+    choices = {node: choose(node, tables) for node in GRAPH}
+    return Plan(str(preset), Model.open(BUNDLED if model is None else model), choices)
+
+
+def assign(tables: dict[str, Any], settings: Mapping[str, Any]) -> None:
+    """Lay `settings` over the nodes' tables."""
+    for name, value in settings.items():
         _assign(tables, name, value)
     for node in tables:
         if node not in GRAPH:
             raise InputError(f"no node {node!r}: choose from {', '.join(GRAPH)}")
-    if tables.get("visualiser", {}).keys() & {
-        "out",
-        "save",
-    }:  # they would bypass the folder's checks
+    if tables.get("visualiser", {}).keys() & {"out", "save"}:  # they would bypass all checks
         raise InputError("choose outputs with --out and --save, not with visualiser settings")
-    choices = {node: _choice(node, tables.get(node, {})) for node in GRAPH}
-    return Plan(str(preset), Model.open(BUNDLED if model is None else model), choices)
 
 
-def _read_preset(preset: str | Path) -> dict[str, Any]:
+def read_preset(preset: str | Path) -> dict[str, Any]:
     bundled = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
     path = bundled.get(str(preset), Path(preset))
     try:
@@ -88,8 +92,8 @@ def _assign(tables: dict[str, Any], name: str, value: Any) -> None:
     tables[key] = copy.deepcopy(value)
 
 
-def _choice(node: str, table: dict[str, Any]) -> Choice:
-    models = list(GRAPH[node].models)
+def choose(node: str, tables: dict[str, Any]) -> Choice:
+    models, table = list(GRAPH[node].models), dict(tables.get(node, {}))
     model = table.pop("model", models[0])
     if model not in models:
         raise InputError(f"no {node}.model {model!r}: choose from {', '.join(models)}")

@@ -2,17 +2,36 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Generator, Iterator
+from typing import Any, Protocol
 
 from tqdm import tqdm
 
-from .supervisor import Pipeline
+from .timings import Timings
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def followed(pipeline: Pipeline) -> Iterator[dict[str, Any]]:
+class Running(Protocol):
+    """A pipeline, or a replay."""
+
+    frames: int | None  # how many to expect
+    restarts: int
+    complete: bool
+    timings: Timings
+
+    @property
+    def dropped(self) -> int: ...
+
+    @property
+    def earlier_tracks(self) -> int: ...
+
+    def stop(self) -> None: ...
+
+    def __iter__(self) -> Iterator[dict[str, Any]]: ...
+
+
+def followed(pipeline: Running) -> Generator[dict[str, Any], None, None]:
     """The pipeline's results, behind a progress bar if standard error is a terminal.
 
     A first Ctrl-C finishes the frames in flight, and a second does not wait for them. Both end

@@ -88,6 +88,11 @@ class Pipeline:
         """Frames of a live source that were skipped, or were in flight at a fault."""
         return len(self._taken) - self.labelled - self._in_flight if self._taken else 0
 
+    @property
+    def earlier_tracks(self) -> int:
+        """No id up to this one is given out by the present processes."""
+        return self._seam.last_track if self._seam else 0
+
     def stop(self) -> None:
         """Admit no more frames. Those in flight are finished. Safe in a signal handler."""
         self._stopping = True

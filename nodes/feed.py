@@ -20,7 +20,7 @@ def open_feed(clip: Clip, seam: Seam | None = None) -> tuple[Feed, int | None]:
 
     The first is decoded at once, so that an unreadable source fails before any output is touched.
     """
-    if (address := clip.address) and (stream := _open_stream(address, seam)):
+    if (address := clip.address) and (stream := _open_stream(address, seam, clip.record)):
         return stream, None
     first = seam.number if seam else 0
     if seam and seam.kept:
@@ -33,7 +33,7 @@ def open_feed(clip: Clip, seam: Seam | None = None) -> tuple[Feed, int | None]:
     return frames, clip.loop_to or source.count
 
 
-def _open_stream(address: Address, seam: Seam | None) -> Feed | None:
+def _open_stream(address: Address, seam: Seam | None, record: bool) -> Feed | None:
     """None if the address leads to a whole file."""
     from ..stream.video.container import Container, UnreachableError
     from ..stream.video.live import Live
@@ -47,12 +47,12 @@ def _open_stream(address: Address, seam: Seam | None) -> Feed | None:
     if container and not container.endless:
         with container:
             return None
-    return iter(Live(address, container, seam))
+    return iter(Live(address, container, seam, record))
 
 
 def _open(clip: Clip, first: int = 0) -> Source:
     return open_source(
-        clip.address or clip.path, clip.start, clip.until, clip.every, clip.fps, first
+        clip.address or clip.path, clip.start, clip.until, clip.every, clip.fps, first, clip.record
     )
 
 

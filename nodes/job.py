@@ -30,6 +30,7 @@ class Clip:
     duration: float | None = None  # seconds
     paced: bool = False  # play a file as if it were live
     size: str | None = None  # to ask of a camera, as WIDTHxHEIGHT; `fps` is asked too
+    record: bool = False  # keep the source's packets
 
     def __post_init__(self) -> None:
         address = self.address

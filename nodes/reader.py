@@ -17,6 +17,7 @@ class Reader:
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         height: Annotated[int, msgspec.Meta(ge=32, le=1080)] = 360  # the shorter side
         pictures: bool = False  # pass on the full-size pixels, which only the overlay needs
+        record: bool = False  # pass on each frame as a recording stores it
         motion: bool = True
 
     def __init__(self, settings: Settings, model: Model) -> None:
@@ -34,8 +35,13 @@ class Reader:
         image = pixels.rgb(*working_size(*pixels.shown, self._settings.height))
         flow, trust = self._flow.step(image) if self._flow else (None, None)
         yuv = pixels.i420() if self._settings.pictures else None
+        footage = None
+        if self._settings.record:
+            from ..stream.recording.footage import store_frame
+
+            footage = store_frame(decoded, image)
         picture = Picture(
-            decoded.number, decoded.time, decoded.duration, decoded.name, *pixels.size, yuv
+            decoded.number, decoded.time, decoded.duration, decoded.name, *pixels.size, yuv, footage
         )
         return picture, Frame(decoded.time, image, flow, trust)
 

@@ -22,6 +22,7 @@ class Picture:
     width: int  # upright, in source pixels
     height: int
     yuv: np.ndarray | None  # uint8 I420, sides rounded up to even
+    footage: bytes | None = None  # the frame as a recording stores it, if one is being made
 
 
 @dataclass(frozen=True, slots=True)

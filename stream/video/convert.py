@@ -14,18 +14,18 @@ LUMA = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627
 class Converter:
     """Converts the frames of one stream, which are all turned as its first one is."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
-        self._stored_aspect = float(stream.sample_aspect_ratio or 1)
-        self._orientation: Orientation | None = None
+    def __init__(self, stream: av.VideoStream | None = None) -> None:
+        self.aspect = float((stream and stream.sample_aspect_ratio) or 1)  # of a stored pixel
+        self.orientation: Orientation | None = None
         self._reformatter = VideoReformatter()
 
     def __call__(self, frame: av.VideoFrame) -> Rgb | Yuv:
-        if self._orientation is None:
-            self._orientation = _orientation(frame)
-        aspect = 1 / self._stored_aspect if self._orientation.transpose else self._stored_aspect
+        if self.orientation is None:
+            self.orientation = _orientation(frame)
+        aspect = 1 / self.aspect if self.orientation.transpose else self.aspect
         if frame.format.is_rgb or len(frame.format.components) < 3:
             image = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-            return Rgb(self._orientation.apply(np.ascontiguousarray(image)), aspect)
+            return Rgb(self.orientation.apply(np.ascontiguousarray(image)), aspect)
         if frame.color_trc == ColorTrc.SMPTE2084:  # HDR10, which would look washed out
             frame = self._reformatter.reformat(
                 frame,
@@ -42,7 +42,7 @@ class Converter:
         )
         full_range = frame.color_range == ColorRange.JPEG or "j" in frame.format.name
         colours = Colours(*LUMA.get(frame.colorspace, ()), full_range=full_range)
-        return Yuv(planes, colours, self._orientation, aspect)
+        return Yuv(planes, colours, self.orientation, aspect)
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

@@ -1,7 +1,8 @@
 """One decoded frame, at any size that is asked of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Decoded:
     name: str  # the mask's stem
     pixels: Rgb | Yuv
     arrived: float | None = None  # a live frame's, on the monotonic clock
+    packets: Callable[[], Any] | None = None  # takes what it was decoded from, for a recording
 
     @classmethod
     def from_array(cls, rgb: np.ndarray, number: int = 0, time: float = 0.0) -> Self:

@@ -12,6 +12,7 @@ from av.format import Flags
 
 from ..control import Waiting
 from ..errors import InputError
+from ..recording.tape import Tape
 from ..seam import Seam
 from .address import Address
 from .container import Container, DamageError, UnreachableError
@@ -31,9 +32,11 @@ class Live:
     from a seam. Every frame that arrives has a number, so a skipped one leaves a gap.
     """
 
-    def __init__(self, address: Address, container: Container | None, seam: Seam | None) -> None:
+    def __init__(
+        self, address: Address, container: Container | None, seam: Seam | None, record: bool = False
+    ) -> None:
         """At the start of a run, a frame must come. After a seam, wait as long as it takes."""
-        self._address = address
+        self._address, self._record = address, record
         self._first_number, self._began = (seam.number, seam.began) if seam else (0, None)
         self._number, self._time, self._arrived = 0, 0.0, time.monotonic()
         self._newest = iter(Newest(self._reconnecting(container)))
@@ -74,8 +77,9 @@ class Live:
         convert, duration = Converter(stream), 1 / float(stream.guessed_rate or FPS)
         timed = not stream.container.format.flags & Flags.no_timestamps.value
         while not inflow.cause:
+            tape = Tape(stream.codec_context) if self._record else None
             try:
-                for frame in decode(container, inflow.packets()):
+                for frame in decode(container, inflow.packets(), tape):
                     stamp, step = frame.time if timed else None, inflow.arrived - self._arrived
                     if stamp is not None and last_stamp is not None:
                         stamped = stamp - last_stamp
@@ -85,7 +89,10 @@ class Live:
                     self._number += 1 + inflow.take_skipped()
                     pixels = convert(frame)
                     check_size(self._address, *pixels.shown)
-                    yield Decoded(self._number, self._time, duration, "", pixels, inflow.arrived)
+                    kept = tape and tape.mark(frame, convert)
+                    yield Decoded(
+                        self._number, self._time, duration, "", pixels, inflow.arrived, kept
+                    )
             except (DamageError, FFmpegError):  # what leans on a broken frame would be smeared
                 self._number += 1
                 stream.codec_context.flush_buffers()

@@ -10,6 +10,7 @@ import av
 from av.error import FFmpegError
 
 from ..errors import InputError
+from ..recording.tape import Tape
 from .address import Address
 from .clock import Clock
 from .container import LIMITS, Container, DamageError
@@ -21,8 +22,10 @@ REORDER = 32  # frames: no codec shows one further than this from where it is st
 
 
 class Video:
-    def __init__(self, path: Path | Address, selection: Selection, fps: float | None) -> None:
-        self._path, self._selection, self._fps = path, selection, fps
+    def __init__(
+        self, path: Path | Address, selection: Selection, fps: float | None, record: bool = False
+    ) -> None:
+        self._path, self._selection, self._fps, self._record = path, selection, fps, record
         with Container(path) as container:
             frames, rate = container.stream.frames, float(container.stream.average_rate or FPS)
         self.count = len(selection.numbers(frames, rate)) or None
@@ -52,7 +55,8 @@ class Video:
             wanted = 0
             try:
                 passed, packets = self._near_start(container, clock)
-                for number, frame in enumerate(decode(container, packets), passed):
+                tape = Tape(container.stream.codec_context) if self._record else None
+                for number, frame in enumerate(decode(container, packets, tape), passed):
                     time, duration = clock.read(frame.pts, frame.duration)
                     if selection.is_late(time):
                         return
@@ -61,7 +65,12 @@ class Video:
                     decoded = None
                     if number >= wanted:
                         wanted = number + selection.every
-                        decoded = Decoded(number, time, duration, numbered(number), convert(frame))
+                        name, pixels, kept = (
+                            numbered(number),
+                            convert(frame),
+                            tape and tape.mark(frame, convert),
+                        )
+                        decoded = Decoded(number, time, duration, name, pixels, packets=kept)
                         check_size(f"frame {number} of {self._path}", *decoded.pixels.shown)
                     yield decoded, time, duration
             except (DamageError, FFmpegError) as error:
@@ -94,7 +103,9 @@ class Video:
         return passed, chain(held, packets)
 
 
-def decode(container: Container, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+def decode(
+    container: Container, packets: Iterator[av.Packet], tape: Tape | None
+) -> Iterator[av.VideoFrame]:
     """The frames in a container's packets, or an error at the first that is damaged."""
     decoder = container.stream.codec_context
     if not decoder.is_open:
@@ -102,7 +113,7 @@ def decode(container: Container, packets: Iterator[av.Packet]) -> Iterator[av.Vi
     # H.264 marks the frames that it had to mend, and its strict mode rejects harmless metadata.
     decoder.options = LIMITS | ({} if decoder.name == "h264" else {"err_detect": "explode"})
     stamps = deque[int | None](maxlen=REORDER)
-    for packet in chain(packets, [None]):
+    for packet in chain(tape.keeping(packets) if tape else packets, [None]):
         if packet is not None and container.kind == "avi":  # it times packets, not frames
             stamps.append(packet.dts)
         for frame in decoder.decode(packet):

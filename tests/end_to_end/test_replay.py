@@ -1,0 +1,103 @@
+import json
+import os
+import signal
+
+import pytest
+
+from scenelabel.stream.recording.reader import Recording
+
+SMALL = ("--set", "reader.height=176")
+
+
+def results(out):
+    files = [out / "objects.jsonl", *sorted(out.glob("masks/*.png"))]
+    assert len(files) > 1
+    return {file.name: file.read_bytes() for file in files}
+
+
+def record_of(out):
+    return json.loads((out / "run.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def original(drive, start, finish, tmp_path_factory):
+    out = tmp_path_factory.mktemp("original")
+    chosen = ("--start", 2.1, "--end", 4, "--every", 2, "--set", "crf.potts=0.5", *SMALL)
+    finish(start("label", drive, "--out", out, "--save", "video,masks,objects,messages", *chosen))
+    return out
+
+
+def test_a_replay_writes_the_same_outputs(original, start, finish, tmp_path):
+    finish(start("replay", original / "recording.mcap", "--out", tmp_path, "--speed", 2))
+    assert results(tmp_path) == results(original)
+    assert (tmp_path / "overlay.mp4").read_bytes() == (original / "overlay.mp4").read_bytes()
+    before, after = record_of(original), record_of(tmp_path)
+    assert after["complete"] and after["frames"] == before["frames"] == 29
+    assert after["classes"] == before["classes"]
+
+
+def test_the_crf_runs_again_without_the_network(original, start, finish, customised, tmp_path):
+    env = customised("sys.modules['onnxruntime'] = None")
+    same, other = tmp_path / "same", tmp_path / "other"
+    finish(start("replay", original, "--out", same, "--from", "crf", env=env))
+    finish(start("replay", original, "--out", other, "--set", "crf.potts=5", env=env))
+    assert results(same) == results(original) != results(other)
+    settings = record_of(other)["settings"]
+    assert settings["rerun"] == ["crf"] and settings["crf"]["potts"] == 5
+
+
+def test_images_are_relabelled_the_same(street, start, finish, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    save = ("--save", "masks,objects,recording")
+    finish(start("label", street / "test", "--out", first, "--frames", 6, *save, *SMALL))
+    _, notes = finish(start("replay", first, "--out", second, "--from", "crf"))
+    assert results(second) == results(first)
+    assert len(notes) == 1 and "every model runs again" in notes[0]
+    _, [line] = finish(start("replay", first, "--out", first, "--overwrite"), 2)
+    assert "would replace" in line and (first / "recording.mcap").exists()
+
+
+def test_a_live_run_that_skipped_and_restarted_is_relabelled_the_same(
+    drive, watched, start, finish, customised, tmp_path
+):
+    env = customised(
+        "if node == 'visualiser':\n"
+        "    import time\n"
+        "    from scenelabel.nodes.visualiser import Visualiser\n"
+        "    step = Visualiser.step\n"
+        "    Visualiser.step = lambda *a, **k: time.sleep(0.08) or step(*a, **k)\n"
+        "if node == 'reader':  # a camera never ends\n"
+        "    from scenelabel.nodes.job import Clip\n"
+        "    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)\n"
+    )
+    save = ("--save", "masks,objects,recording")
+    run = watched(drive, tmp_path / "live", "--live", "--frames", 24, *save, *SMALL, env=env)
+    run.wait_for_lines(8)
+    run.nodes["crf"].kill()
+    finish(run.launcher)
+    assert run.record["restarts"] == 1 and run.record["dropped"] > 0
+
+    again = tmp_path / "again"
+    _, notes = finish(start("replay", run.out, "--out", again, "--from", "reader", *save))
+    assert not notes
+    assert results(again) == results(run.out)
+    assert record_of(again)["dropped"] == run.record["dropped"]
+    with Recording(again / "recording.mcap") as recording:
+        assert all(entry.footage.packets for entry in recording.entries())
+
+
+def test_a_killed_run_leaves_a_recording_that_says_so(drive, watched, start, finish, tmp_path):
+    save = ("--save", "objects,recording")
+    run = watched(drive, tmp_path / "killed", *save, *SMALL)
+    run.wait_for_lines(100)
+    os.kill(run.launcher.pid, signal.SIGKILL)
+    run.launcher.communicate()
+
+    out = tmp_path / "again"
+    _, [line] = finish(start("replay", run.out, "--out", out, "--save", "objects"), 2)
+    lines = [json.loads(text) for text in (out / "objects.jsonl").read_text().splitlines()]
+    assert "incomplete" in line and not record_of(out)["complete"]
+    assert lines == run.lines[: len(lines)] and run.lines[-1]["time"] - lines[-1]["time"] < 2
+
+    _, [line] = finish(start("label", drive, "--out", run.out, "--resume", *save, *SMALL), 2)
+    assert "cannot be resumed" in line
