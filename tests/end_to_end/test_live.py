@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from scenelabel.launch.api import InputError, label_source, subscribe
+from scenelabel.stream.recording.reader import Recording
 
 PASSWORD = "hunter2-secret"
 SMALL = ("--set", "reader.height=176")
@@ -174,6 +175,28 @@ def test_rtsp_comes_back_at_another_size_and_keeps_its_password(camera, watched,
     ]
     files = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert PASSWORD not in said + str(notices) and PASSWORD.encode() not in files
+
+
+@pytest.mark.integration
+def test_an_rtsp_recording_is_relabelled_the_same(camera, watched, start, finish, tmp_path):
+    run = watched(camera.url, tmp_path / "live", "--save", "objects,recording", *SMALL)
+    run.wait_for_lines(20)
+    camera.off()
+    time.sleep(1)
+    lost = len(run.lines)
+    camera.on("256x192")
+    run.wait_for_lines(lost + 20)
+    os.killpg(run.launcher.pid, signal.SIGINT)
+    finish(run.launcher)
+
+    again = tmp_path / "again"
+    _, notices = finish(start("replay", run.out, "--from", "reader", "--out", again))
+    assert not notices
+    assert (again / "objects.jsonl").read_text() == (run.out / "objects.jsonl").read_text()
+    recording = (run.out / "recording.mcap").read_bytes()
+    assert b"127.0.0.1" in recording and PASSWORD.encode() not in recording
+    with Recording(run.out / "recording.mcap") as opened:
+        assert all(entry.footage.packets for entry in opened.entries())
 
 
 @pytest.mark.integration
