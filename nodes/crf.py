@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import cv2
 import msgspec
@@ -10,7 +10,16 @@ import numpy as np
 
 from ..models.crf.evidence import NAT
 from ..models.crf.expansion import CYCLES
-from ..models.crf.labelling import Nats, Weights, build_energy, label
+from ..models.crf.fitted import FILE, load_fitted
+from ..models.crf.labelling import (
+    Nats,
+    ObjectTolerance,
+    SegmentTolerance,
+    Threshold,
+    Weights,
+    build_energy,
+    label,
+)
 from ..models.crf.objects import NO_FIGURES
 from ..models.folder import Model
 from ..models.motion.memory import MOST_SHARE, Memory
@@ -22,7 +31,17 @@ JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an e
 
 
 class Crf:
-    class Settings(Weights, frozen=True):
+    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+        # The model's set of weights that fills in those not given here
+        fitted: Literal["none", "pairwise", "segments", "grabcut", "top-down"] = "none"
+        potts: Nats | None = None
+        segments: Nats | None = None
+        segment_tolerance: SegmentTolerance | None = None
+        objects: Nats | None = None
+        object_threshold: Threshold | None = None
+        object_tolerance: ObjectTolerance | None = None
+        thing_bias: Nats | None = None
+        segmentation: Literal["blocks", "meanshift"] = "blocks"
         memory: Annotated[float, msgspec.Meta(ge=0, le=MOST_SHARE)] = 0.55  # of the unary
         hold: Nats = 0.5  # for a pixel whose label changes along the flow
         track_bonus: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15  # to a tracked box's score
@@ -30,8 +49,23 @@ class Crf:
         ignore: str | None = None  # a mask image: what it marks stays unlabelled
         confidence: bool = False
 
+        def __post_init__(self) -> None:
+            if self.fitted == "none":
+                for name, value in _missing(self, Weights()).items():
+                    msgspec.structs.force_setattr(self, name, value)
+
     def __init__(self, settings: Settings, model: Model) -> None:
-        self._settings = settings
+        if settings.fitted != "none":
+            fitted = load_fitted(model.file(FILE), settings.fitted)
+            settings = msgspec.structs.replace(settings, **_missing(settings, fitted))
+        self.settings = settings  # with every weight as it is used
+        self._weights = msgspec.convert(settings, Weights, from_attributes=True)
+        self._things = model.things
+        self._segment = None
+        if settings.segmentation == "meanshift" and settings.segments:
+            from ..models.crf.meanshift import segmentations
+
+            self._segment = segmentations
         self._mask = None if settings.ignore is None else _read_mask(Path(settings.ignore))
         self._scaled_mask = self._mask
         self._forget()
@@ -42,14 +76,15 @@ class Crf:
         image = random.integers(0, 256, (16, 16, 3), np.uint8)
         frame = Frame(0, image, np.zeros((4, 4, 2), np.float32), np.zeros((4, 4), np.uint8))
         for _ in range(2):
-            self.step(frame, Unary(random.integers(0, 16, (3, 4, 4), np.uint8), None), NO_FIGURES)
+            costs = random.integers(0, 16, (max([2, *self._things]) + 1, 4, 4), np.uint8)
+            self.step(frame, Unary(costs, None), NO_FIGURES)
         self._forget()
 
     def resume(self, seam: Seam) -> None:
         self._tracker = Tracker(seam.last_track)
 
     def step(self, frame: Frame, unary: Unary, figures: Figures) -> Scene:
-        settings, detections = self._settings, figures.detections
+        settings, detections = self.settings, figures.detections
         costs, previous, hold = self._memory.recall(
             unary.costs, frame.flow, frame.trust, detections.boxes
         )
@@ -57,8 +92,18 @@ class Crf:
         bonus = settings.track_bonus * self._tracker.expected(detections.boxes, detections.classes)
         favoured = replace(detections, scores=np.minimum(detections.scores + bonus, 1))
         figures = replace(figures, detections=favoured)
+        energy = build_energy(
+            frame.image,
+            costs,
+            self._weights,
+            figures,
+            segmentations=self._segment(frame.image) if self._segment else None,
+            things=self._things,
+            previous=previous,
+            hold=hold,
+        )
         labels, instances, objects, confidence = label(
-            build_energy(frame.image, costs, settings, figures, previous=previous, hold=hold),
+            energy,
             detections,
             cycles=settings.cycles,
             ignored=self._ignored(*frame.image.shape[:2]),
@@ -69,7 +114,7 @@ class Crf:
         return Scene(labels, instances, objects, tracks, confidence)
 
     def _forget(self) -> None:
-        self._memory = Memory(self._settings.memory, self._settings.hold * NAT)
+        self._memory = Memory(self.settings.memory, self.settings.hold * NAT)
         self._tracker = Tracker()
 
     def _ignored(self, height: int, width: int) -> np.ndarray | None:
@@ -81,6 +126,12 @@ class Crf:
                 cv2.resize(marks, (width, height), interpolation=cv2.INTER_AREA) > 127
             )
         return self._scaled_mask
+
+
+def _missing(settings: Crf.Settings, weights: Weights) -> dict[str, float]:
+    """Those of `weights` that the settings leave open."""
+    values = msgspec.structs.asdict(weights)
+    return {name: value for name, value in values.items() if getattr(settings, name) is None}
 
 
 def _read_mask(path: Path) -> np.ndarray:

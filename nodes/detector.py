@@ -39,7 +39,7 @@ class _SearchingDetector:
     """Searches the image itself, for the classes that its file knows."""
 
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-        threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.2
+        threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
         rescore: bool = True  # weigh what the unary sees in each box
 
     def __init__(self, settings: Settings, model: Model, file: str, search: "type[Search]") -> None:

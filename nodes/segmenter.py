@@ -18,12 +18,13 @@ class HoughSegmenter:
     """Top-down segmentation by class-specific Hough forests (Floros et al., section 4)."""
 
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+        forest: str = "forest.npz"  # its file in the model
         trees: Annotated[int, msgspec.Meta(ge=1, le=MAX_TREES)] = 4  # the most used for a box
         stride: Annotated[int, msgspec.Meta(ge=1, le=PATCH // 2)] = 4  # between patches
         device: Literal["cpu", "cuda"] = "cpu"
 
     def __init__(self, settings: Settings, model: Model) -> None:
-        forests = Forest.load(model.file("forest.npz")).classes
+        forests = Forest.load(model.file(settings.forest)).classes
         self.slots = {thing: slot for slot, thing in enumerate(forests)}
         if not forests:
             return
@@ -55,7 +56,7 @@ class HoughSegmenter:
 class GrabCutSegmenter:
     """The paper's baseline. Its masks are hard, which makes the CRF's clique that of eq. 3."""
 
-    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    class Settings(HoughSegmenter.Settings, frozen=True):  # a preset's, which have no effect here
         iterations: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3
 
     def __init__(self, settings: Settings, model: Model) -> None:

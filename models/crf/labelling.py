@@ -16,6 +16,9 @@ from .objects import NO_FIGURES, detection_cliques, find_objects
 from .segments import segment_term
 
 Nats = Annotated[float, msgspec.Meta(ge=0, le=15)]
+SegmentTolerance = Annotated[float, msgspec.Meta(gt=0, lt=0.5)]
+Threshold = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+ObjectTolerance = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
 
 class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,10 +26,11 @@ class Weights(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     potts: Nats = 0.3  # for two unlike neighbours of the same colour
     segments: Nats = 0.15  # for a pixel that dissents from a small segment of one colour
-    segment_tolerance: Annotated[float, msgspec.Meta(gt=0, lt=0.5)] = 0.25  # Q / |c|
+    segment_tolerance: SegmentTolerance = 0.25  # Q / |c|
     objects: Nats = 1.0  # for a sure figure pixel that dissents from a detection of score 1
-    object_threshold: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.6  # H_t
-    object_tolerance: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.75  # p_d, or Q / P
+    object_threshold: Threshold = 0.6  # H_t
+    object_tolerance: ObjectTolerance = 0.75  # p_d, or Q / P
+    thing_bias: Nats = 0.0  # for any pixel of a thing: detections can only add such pixels
 
 
 class Labelling(NamedTuple):
@@ -67,6 +71,7 @@ def build_energy(
     figures: Figures = NO_FIGURES,
     *,
     segmentations: Sequence[np.ndarray] | None = None,
+    things: Sequence[int] = (),
     previous: np.ndarray | None = None,
     hold: np.ndarray | None = None,
 ) -> Energy:
@@ -74,13 +79,17 @@ def build_energy(
 
     `segmentations`, each (H, W) ids counted from 0, replace the built-in superpixels. A pixel pays
     `hold`, (H/4, W/4) uint8 in the unit of `costs`, to differ from `previous`, (H, W) uint8, where
-    that names a class; the solver also starts from it there.
+    that names a class; the solver also starts from it there. `things` are the classes that pay the
+    bias.
     """
     if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
         raise ValueError(f"the image must be (H, W, 3) uint8, not {image.shape} {image.dtype}")
     height, width, _ = image.shape
     planes = np.empty((3, height, width), np.uint8)
     cv2.split(image, list(planes))
+    if bias := round(weights.thing_bias * NAT):
+        costs = costs.copy()
+        costs[list(things)] = np.minimum(costs[list(things)], 255 - bias) + bias
     return Energy(
         gather_evidence(costs, (height, width), previous, hold),
         potts_weights(planes, float(weights.potts * NAT)),

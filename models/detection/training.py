@@ -44,7 +44,7 @@ def train_detector(
     fit: Callable[[list[Boxed], Places], Search],
 ) -> Detector:
     """Fit a search on most of the frames, and calibrate its scores on the others."""
-    frames = [_standard_frame(example) for example in examples]
+    frames = [standard_frame(example) for example in examples]
     if len(frames) < RUNS:
         raise InputError(f"a detector needs at least {RUNS} frames, not {len(frames)}")
     run = min(RUN, len(frames) // RUNS)  # runs, since neighbouring frames are alike
@@ -83,7 +83,8 @@ def _agreement(frame: Boxed, thing: int, boxes: np.ndarray) -> tuple[np.ndarray,
     return nearest, support(possible.view(np.uint8), shares)
 
 
-def _standard_frame(example: Example) -> Boxed:
+def standard_frame(example: Example) -> Boxed:
+    """An example at the height that detectors see."""
     check_example(example)
     image = standard(example.image)
     size = image.shape[1::-1]

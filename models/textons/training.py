@@ -19,9 +19,9 @@ from .shapes import binned, centred_filters, choose_thresholds, random_filters, 
 from .stage import APPEARANCE, CARRIED, Stage, average, integral_planes
 from .views import Variations, cell_labels
 
-ROUNDS = (80, 80, 300)
-VIEWS = 4  # of each image, the first of them unchanged
-MAX_CELLS = 13_000_000  # in all views together, which bounds time and memory
+ROUNDS = (100, 100, 400)
+VIEWS = 7  # of each image, the first of them unchanged
+MAX_CELLS = 22_000_000  # in all views together, which bounds time and memory
 SAMPLED = 0.04  # the share of the cells that a stage learns from
 SURVEYED = 40  # views that set the vocabularies and the thresholds
 BALANCE = 0.6  # a cell is sampled as its class's frequency to minus this power

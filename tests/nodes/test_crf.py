@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenelabel.models.folder import Model
+from scenelabel.models.crf.fitted import FILE, save_fitted
+from scenelabel.models.crf.labelling import Weights
+from scenelabel.models.crf.objects import NO_FIGURES
+from scenelabel.models.folder import LabelClass, Manifest, Model
 from scenelabel.nodes.crf import Crf
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.messages import UNLABELLED, Detections, Figures, Frame, Unary
@@ -86,3 +89,27 @@ def test_a_bad_mask_is_refused_at_start_up(tmp_path):
     for name in "cut.png", "text.png", "folder.png", "missing.png":
         with pytest.raises(InputError, match=name):
             stage(ignore=str(tmp_path / name))
+
+
+def test_given_weights_win_over_fitted_ones_even_at_their_defaults(tmp_path):
+    save_fitted(tmp_path / FILE, {"grabcut": Weights(potts=2, segments=3, thing_bias=15)})
+    classes = [LabelClass("ground", (0, 0, 0)), LabelClass("thing", (9, 9, 9), thing=True)]
+    model = Model(tmp_path, Manifest(1, classes, {}))
+    crf = Crf(Crf.Settings(fitted="grabcut", potts=Weights().potts), model)
+    assert (crf.settings.potts, crf.settings.segments) == (Weights().potts, 3)
+    assert not crf.step(*messages()).labels.any()
+    assert Crf(Crf.Settings(fitted="grabcut", thing_bias=0), model).step(*messages()).labels.all()
+
+
+def test_mean_shift_segments_reach_further_than_blocks():
+    frame, _, _ = messages()
+    costs = np.zeros((2, 32, 48), np.uint8)
+    costs[1] = 40
+    costs[:, 8:24, 8:24] = np.uint8([4, 0])[:, None, None]
+    sizes = [
+        stage(potts=0, segments=4, segmentation=kind)
+        .step(frame, Unary(costs, None), NO_FIGURES)
+        .labels.sum()
+        for kind in ("blocks", "meanshift")
+    ]
+    assert sizes == [256, 0]

@@ -1,4 +1,4 @@
-"""From data to a model folder: one method for each part."""
+"""The parts of the realtime and accurate presets."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,28 +6,24 @@ from pathlib import Path
 
 import torch
 
-from ..stream.errors import InputError
-from .datasets.camvid import CLASSES, pairs
-from .folder import MANIFEST, Manifest, Model, Provenance, thing_ids
-from .network.layers import load_weights, open_device, save_weights
-from .network.student import Student
-from .network.teacher import Teacher
-from .network.training.corpus import DRAWN_FRAMES, Corpus, drawn
-from .network.training.examples import Example, Pool, read_image
-from .network.training.fitting import fit
-from .network.training.gathering import gather
-from .network.training.proposals import DETR
+from ..datasets.camvid import CLASSES
+from ..network.layers import load_weights, open_device, save_weights
+from ..network.student import Student
+from ..network.teacher import Teacher
+from ..network.training.corpus import DRAWN_FRAMES, Corpus, drawn
+from ..network.training.examples import Example, Pool, read_image
+from ..network.training.fitting import fit
+from ..network.training.gathering import gather
+from ..network.training.proposals import DETR
+from .recipe import THINGS, Recipe
 
-THINGS = thing_ids(CLASSES)
 CALIBRATION_FRAMES = 48
 FOREST_DRAWN_FRAMES = 8
 
 
 @dataclass
-class Recipe:
-    dataset: Path
+class NetworkRecipe(Recipe):
     clips: Path | None
-    out: Path
     base: str
     minutes: float
     device_name: str
@@ -44,39 +40,10 @@ class Recipe:
 
     @cached_property
     def corpus(self) -> Corpus:
+        self.work.mkdir(exist_ok=True)
         return gather(self.dataset, self.clips, self.work, self.device)
 
-    def make(self, part: str, command: str) -> bool:
-        """Make a part and list it in the manifest, unless it is listed already."""
-        model = self._model()
-        if part in model.manifest.parts:
-            return False
-        getattr(self, part)()
-        data = [f"{len(self.corpus.pairs)} labelled frames, with boxes model-labelled by {DETR}"]
-        if part == "forest":
-            data += [f"{FOREST_DRAWN_FRAMES} procedurally drawn frames"]
-        else:
-            data += [f"{len(self.corpus.clip_frames)} frames of clips, model-labelled"]
-            data += [f"{DRAWN_FRAMES} procedurally drawn frames"]
-        model.manifest.parts[part] = Provenance(data, command)
-        model.save_manifest()
-        return True
-
-    def _model(self) -> Model:
-        pairs(self.dataset, "train")  # a wrong dataset fails before anything is written
-        if (self.out / MANIFEST).exists():
-            return Model.open(self.out)
-        if any(self.out.glob("[!.]*")):
-            raise InputError(f"{self.out} is neither empty nor a model's folder")
-        model = Model(self.out, Manifest(1, CLASSES, {}))
-        try:
-            self.work.mkdir(parents=True)
-            model.save_manifest()
-        except OSError as error:
-            raise InputError(f"cannot write to {self.out}: {error.strerror}") from error
-        return model
-
-    def teacher(self) -> None:
+    def teacher(self) -> list[str]:
         """Learn from the labelled frames; then also from its own corrected labels of the clips."""
         teacher = Teacher(len(CLASSES), len(THINGS), self.base)
         labelled, streets = self.corpus.labelled(), drawn()
@@ -92,10 +59,11 @@ class Recipe:
                 backbone_rate=rate / 3,
             )
         save_weights(teacher, self.out / "teacher.npz")
+        return self._network_data()
 
-    def student(self) -> None:
+    def student(self) -> list[str]:
         teacher = Teacher(len(CLASSES), len(THINGS), self.base)
-        load_weights(teacher, self._model().file("teacher.npz"))
+        load_weights(teacher, self.model().file("teacher.npz"))
         teacher.to(self.device).eval()
         labelled, clips = self.corpus.labelled(teacher), self.corpus.taught(teacher)
         student = Student(len(CLASSES), len(THINGS), pretrained=True)
@@ -109,22 +77,32 @@ class Recipe:
             backbone_rate=3e-4,
         )
         save_weights(student, self.out / "student.npz")
+        return self._network_data()
 
-    def graphs(self) -> None:
-        from .network.training.export import export
+    def graphs(self) -> list[str]:
+        from ..network.training.export import export
 
         student = Student(len(CLASSES), len(THINGS))
-        load_weights(student, self._model().file("student.npz"))
+        load_weights(student, self.model().file("student.npz"))
         paths = [image for image, _ in self.corpus.pairs] + self.corpus.clip_frames
         paths = paths[:: max(len(paths) // CALIBRATION_FRAMES, 1)]
         export(student, [read_image(path) for path in paths], self.out)
+        return self._network_data()
 
-    def forest(self) -> None:
-        from .hough.training import train
+    def forest(self) -> list[str]:
+        from ..hough.training import train
 
         train(self.corpus.labelled() + drawn()[:FOREST_DRAWN_FRAMES], THINGS).save(
             self.out / "forest.npz"
         )
+        return [self._labelled_data(), f"{FOREST_DRAWN_FRAMES} procedurally drawn frames"]
+
+    def _labelled_data(self) -> str:
+        return f"{len(self.corpus.pairs)} labelled frames, with boxes model-labelled by {DETR}"
+
+    def _network_data(self) -> list[str]:
+        clips = f"{len(self.corpus.clip_frames)} frames of clips, model-labelled"
+        return [self._labelled_data(), clips, f"{DRAWN_FRAMES} procedurally drawn frames"]
 
     def _pool(self, groups: list[tuple[float, list[Example]]]) -> Pool:
         return Pool([group for group in groups if group[1]], len(CLASSES), THINGS, self.device)
