@@ -14,7 +14,7 @@ from PIL import Image
 from scenelabel.models.folder import BUNDLED
 from scenelabel.nodes.graph import GRAPH
 
-FRAMES = 3000
+FRAMES = 10_000
 IMPATIENT = """
 if node not in "reader unary detector segmenter crf visualiser".split():
     from scenelabel.launch import watch
@@ -34,8 +34,9 @@ def gone(process):
 @pytest.fixture(scope="module")
 def long_drive(street, tmp_path_factory):
     folder = tmp_path_factory.mktemp("long")
-    for number in range(FRAMES):
-        (folder / f"{number}.png").symlink_to(street / "test/00.png")
+    Image.open(street / "test/00.png").resize((160, 90)).save(folder / "0.png")
+    for number in range(1, FRAMES):
+        (folder / f"{number}.png").symlink_to(folder / "0.png")
     return folder
 
 
@@ -44,8 +45,8 @@ def run(request, long_drive, watched, customised, tmp_path):
     """A run in mid-course. However the test ends it, its files are whole and nothing is left."""
     with tempfile.TemporaryDirectory(dir="/tmp") as temp:
         env = customised(getattr(request, "param", "")) | {"TMPDIR": temp}
-        run = watched(long_drive, tmp_path, env=env)
-        run.wait_for_lines(70)
+        run = watched(long_drive, tmp_path, "--fps", 5, "--set", "reader.height=96", env=env)
+        run.wait_for_lines(30)
         nodes = run.nodes.values()
         assert len(nodes) == 6 and list(Path(temp).iterdir())
         yield run
@@ -56,7 +57,7 @@ def run(request, long_drive, watched, customised, tmp_path):
         assert not list(Path(temp).iterdir())
     assert run.record["complete"] is False
     assert [line["frame"] for line in run.lines] == list(range(len(run.lines)))
-    assert len(run.lines) - 60 <= len(run.overlay_times) <= len(run.lines) < FRAMES
+    assert len(run.lines) - 2 * 5 <= len(run.overlay_times) <= len(run.lines) < FRAMES
 
 
 def written(run):
@@ -67,14 +68,14 @@ def written(run):
 
 def test_a_second_ctrl_c_does_not_wait_for_a_stuck_node(run, finish):
     run.nodes["crf"].suspend()
-    for _ in range(10):  # signals merge if a busy launcher has not yet taken the first
+    for attempt in range(10):  # signals merge if a busy launcher has not yet taken the first
         os.killpg(run.launcher.pid, signal.SIGINT)
         try:
-            run.launcher.wait(4 if _ else 1)
+            run.launcher.wait(4 if attempt else 1)
             break
         except subprocess.TimeoutExpired:
             pass
-    assert _ > 0
+    assert attempt > 0
     assert "Stopped after" in finish(run.launcher, 130)[0]
 
 

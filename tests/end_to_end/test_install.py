@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -62,3 +63,33 @@ def test_an_install_outside_the_checkout_runs_the_demo(way, wheel, tmp_path):
     assert "Compiling" in done.stderr
     assert json.loads((tmp_path / "scenelabel-demo/run.json").read_text())["complete"]
     assert "Compiling" not in run(tmp_path / "env/bin/scenelabel", "demo").stderr
+
+
+@pytest.mark.integration
+def test_a_read_only_install_with_no_home_runs_and_caches(wheel, street, tmp_path):
+    """In a mount namespace of its own, since permissions would not stop root."""
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("no user namespaces")
+    site = tmp_path / "site"
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(site)
+    script = 'mount --bind -o ro site site && exec "$@"'
+    code = (
+        "import sys; from scenelabel.launch import cli; "
+        "assert '/site/' in cli.__file__; sys.exit(cli.main())"
+    )
+    with tempfile.TemporaryDirectory(dir="/tmp") as temp:
+        env = {"PATH": os.environ["PATH"], "HOME": str(site), "TMPDIR": temp, "PYTHONPATH": site}
+        for out in ("first", "second"):
+            command = [sys.executable, "-c", code, "label", street / "test", "--out", out]
+            done = subprocess.run(
+                ["unshare", "-rm", "sh", "-c", script, "sh", *command],
+                cwd=tmp_path,
+                env=env,
+                capture_output=True,
+                text=True,
+            )
+            assert done.returncode == 0, done.stderr
+            assert ("Compiling" in done.stderr) == (out == "first")
+        assert list(Path(temp).glob("scenelabel-*/kernels/*/*.nbc"))
+    assert not list(site.rglob("*.nbc"))
