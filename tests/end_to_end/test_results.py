@@ -12,6 +12,7 @@ from pycocotools import mask as coco
 from scenelabel.launch.api import InputError, Labeller, label_image, label_source
 from scenelabel.launch.demo import FPS, FRAMES, TITLE
 from scenelabel.nodes.graph import GRAPH
+from scenelabel.stream.video.source import FOLDER_FPS
 
 
 def images(folder):
@@ -69,7 +70,7 @@ def pushed(folder):
     labeller, buffer = Labeller(), np.empty((422, 750, 3), np.uint8)
     for number, image in enumerate(images(folder)):
         buffer[:] = image
-        yield labeller.push(buffer, number / 30)
+        yield labeller.push(buffer, number / FOLDER_FPS)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")

@@ -41,7 +41,11 @@ def spaced(first):
 def contents(out):
     with av.open(out / "overlay.mp4") as video:
         frames = [(frame.time, frame.to_ndarray()[:8].mean()) for frame in video.decode()]
-    return np.array(frames), (out / "objects.jsonl").read_text(), sorted(os.listdir(out / "masks"))
+    return (
+        np.array(frames),
+        (out / "objects.jsonl").read_text(),
+        sorted(path.name for path in out.glob("masks/*")),
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))
