@@ -7,6 +7,7 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -69,21 +70,26 @@ class Player:
             messages = {"decoded": decoded, "picture": entry.picture}
             messages |= self.recording.messages(entry, self._reused)
             for choice in self._choices:
-                inputs = select(messages, choice.listens)
-                messages |= run_step(choice.node, workers[choice.node], inputs)
+                with as_node(choice.node):
+                    messages |= workers[choice.node].step(select(messages, choice.listens))
                 if choice.node == READER:
                     self._compare(entry, messages["frame"])
                 self._charge(choice.node)
             if entry.footage.time >= start:
                 yield Played(entry, messages, time.monotonic() - began)
                 began, self._cpu = time.monotonic(), time.thread_time()
+        if start <= self.recording.start:  # a stage may check that it has seen all it should
+            for worker in workers.values():
+                worker.close()
 
     def _fresh_workers(self, standing: Standing) -> dict[str, Worker]:
-        workers = {choice.node: Worker(choice, self._model) for choice in self._choices}
-        for node, worker in workers.items():
-            worker.resume(Seam(standing.tracks))
+        workers = {}
+        for choice in self._choices:
+            with as_node(choice.node):
+                worker = workers[choice.node] = Worker(choice, self._model)
+                worker.resume(Seam(standing.tracks))
             if self.rerun:
-                self.settings[node] = worker.settings
+                self.settings[choice.node] = worker.settings
         self._cpu = time.thread_time()
         return workers
 
@@ -100,10 +106,11 @@ class Player:
         self.spent[node] += self._cpu - before
 
 
-def run_step(node: str, worker: Worker, inputs: dict[str, Any]) -> dict[str, Any]:
-    """A step that fails as it would in its node's process."""
+@contextmanager
+def as_node(node: str) -> Iterator[None]:
+    """What fails inside is told as it would be from the node's own process."""
     try:
-        return worker.step(inputs)
+        yield
     except (InputError, DiskError):
         raise
     except Exception as cause:

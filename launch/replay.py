@@ -26,7 +26,7 @@ from .deck import Deck
 from .label import describe_model, refuse_early
 from .options import outputs_from, settings_from
 from .plan import Plan
-from .player import Player, run_step
+from .player import Player, as_node
 from .progress import followed
 from .rerun import MODELS, VISUALISER, plan_replay
 from .timings import Mark, Timings
@@ -65,7 +65,7 @@ def run(arguments: Namespace) -> None:
         if arguments.out or arguments.save or not arguments.view:
             name = path.absolute().parent.name if path.name == names.RECORDING else path.stem
             out = Path(arguments.out or f"{name.removesuffix('-labelled')}-replayed")
-            outputs = outputs_from(arguments, recording.header.settings.get("live") is True)
+            outputs = outputs_from(arguments)
             refuse_early(out, arguments.overwrite)
         chosen = arguments.first, arguments.preset, arguments.model, _settings(arguments, recording)
         plan = plan_replay(recording, *chosen, outputs)
@@ -146,7 +146,8 @@ def _write(
             stack.enter_context(recorder.open(out, _describe(replay, plan, outputs), replay))
         visualiser = stack.enter_context(closing(Worker(writer, plan.model)))
         for messages in chain([first], frames):
-            run_step(VISUALISER, visualiser, select(messages, writer.listens))
+            with as_node(VISUALISER):
+                visualiser.step(select(messages, writer.listens))
             _show(audience, messages, replay)
             written += 1
         replay.complete = bool(recording.ending and recording.ending.complete)

@@ -46,6 +46,11 @@ def plan_replay(
         ):
             tables[node] = tables.get(node, {}) if preset else {}
             untrusted.discard(node)
+    if "crf.fitted" in settings and not preset:
+        from ..models.crf.labelling import Weights
+
+        for name in Weights.__struct_fields__:  # the recorded ones would override the fitted ones
+            tables["crf"].pop(name, None)
     assign(tables, settings)
 
     changes = {name.partition(".")[0]: f"setting {name}" for name in settings}

@@ -23,7 +23,7 @@ from .tape import LEAD
 from .translate import Restorer
 
 SLACK = 1e-6  # seconds: chunks keep their times in whole nanoseconds
-MOST_HEADER_BYTES = 1 << 20
+MOST_HEADER_BYTES, MOST_DEPTH = 1 << 20, 16
 MOST_WORKING_HEIGHT = 1080
 
 
@@ -107,7 +107,9 @@ class Recording:
             raise InputError(
                 f"{self.path} has format {version}; this version reads {schema.FORMAT}"
             )
-        return msgspec.json.decode(data, type=schema.Header)
+        header = msgspec.json.decode(data, type=schema.Header)
+        require(_depth([header.settings, header.model]) <= MOST_DEPTH, "its settings nest too deep")
+        return header
 
     def _ending(self) -> schema.Ending | None:
         last = next(self._chunks.messages(self._chunks.found[-1]), None)
@@ -167,3 +169,8 @@ class Recording:
         check_size(f"frame {footage.number} of {self.path}", *footage.shown)
         standing = msgspec.msgpack.decode(stored[schema.STANDING], type=schema.Standing)
         return Entry(index, footage, standing, stored)
+
+
+def _depth(value: Any) -> int:
+    items = list(value.values()) if isinstance(value, dict) else value
+    return 1 + max(map(_depth, items), default=0) if isinstance(items, list) else 0

@@ -15,6 +15,7 @@ from .arrays import MOST_BYTES, pack, unpack
 from .errors import require
 
 MOST_BOXES = 65535
+ANY_SIDE = range(1, 8705)
 
 
 def store(message: Unary | Detections | Figures | Scene) -> Any:
@@ -53,9 +54,9 @@ class Restorer:
         return method(msgspec.msgpack.decode(data, type=kind))
 
     def _unary(self, stored: schema.Unary) -> Unary:
-        grid = range(1, self._height + 1), range(1, self._width + 1)
-        costs = unpack(stored.costs, "u1", self._classes, *(self._grid or grid))
+        costs = unpack(stored.costs, "u1", self._classes, *(self._grid or (ANY_SIDE, ANY_SIDE)))
         self._grid = costs.shape[1:]  # the CRF blends each frame's costs with the last's
+        grid = range(1, self._height + 1), range(1, self._width + 1)
         centres = stored.centres and unpack(stored.centres, "<f4", self._things + 4, *grid)
         require(centres is None or np.isfinite(centres).all(), "a detection map is not finite")
         return Unary(costs, centres)

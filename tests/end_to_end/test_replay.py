@@ -46,6 +46,7 @@ def test_the_crf_runs_again_without_the_network(original, start, finish, customi
     assert settings["rerun"] == ["crf"] and settings["crf"]["potts"] == 5
 
 
+@pytest.mark.integration
 def test_images_are_relabelled_the_same(street, start, finish, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     save = ("--save", "masks,objects,recording")

@@ -33,6 +33,8 @@ def test_recorded_settings_stay_unless_their_model_goes(recording):
     recording.header.settings["crf"] |= {"potts": 2.5, "of_another_release": 1}
     choices = plan_replay(recording, settings={"segmenter.model": "grabcut"}).choices
     assert choices["segmenter"].settings == {} and choices["crf"].load()[1].potts == 2.5
+    choices = plan_replay(recording, settings={"crf.fitted": "top-down"}).choices
+    assert "potts" not in choices["crf"].settings
 
 
 @pytest.mark.parametrize(

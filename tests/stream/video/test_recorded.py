@@ -42,6 +42,8 @@ def check(path, images, starts=(0,)):
         {"name": "clip.avi", "codec": "mjpeg", "pixels": "yuvj422p"},
         {"name": "clip.avi", "codec": "mpeg4", "options": {"bf": "2"}},
         {"name": "clip.mpg", "codec": "mpeg2video", "options": {"bf": "2"}},
+        {"name": "clip.mkv", "codec": "libsvtav1", "options": {"preset": "12", "g": "16"}},
+        {"name": "clip.webm", "codec": "libvpx", "options": {"deadline": "realtime", "g": "16"}},
         {"name": "clip.webm", "codec": "libvpx-vp9", "options": {"deadline": "realtime"}},
         {
             "name": "clip.mkv",
