@@ -19,12 +19,14 @@ from scenelabel.models.datasets.metrics import Confusion, Scores
 from scenelabel.nodes.stages import Worker
 from scenelabel.stream.errors import InputError
 
+# Each row's figures, if any, and its settings
 ROWS = {
-    "Unary alone": {"crf.fitted": "pairwise", "crf.potts": 0, "crf.thing_bias": 0},
-    "Pairwise": {"crf.fitted": "pairwise"},
-    "Segments": {"crf.fitted": "segments"},
-    "GrabCut objects": {"crf.fitted": "grabcut"},
-    "Top-down objects": {"crf.fitted": "top-down"},
+    "Unary alone": ("", {"crf.fitted": "pairwise", "crf.potts": 0, "crf.thing_bias": 0}),
+    "Pairwise": ("", {"crf.fitted": "pairwise"}),
+    "Segments": ("", {"crf.fitted": "segments"}),
+    "GrabCut objects": ("grabcut", {"crf.fitted": "grabcut"}),
+    "GrabCut, top-down's weights": ("grabcut", {"crf.fitted": "top-down"}),
+    "Top-down objects": ("top-down", {"crf.fitted": "top-down"}),
 }
 COLUMNS = (
     *("building", "tree", "sky", "car", "sign", "road"),
@@ -36,12 +38,13 @@ def measure(dataset: Path, split: str, folder: Path | None) -> dict[str, Scores]
     """All rows share each frame's unary and boxes."""
     model = make_plan("paper", folder).model
     crfs = {
-        row: Worker(make_plan("paper", folder, ROWS[row]).choices["crf"], model) for row in ROWS
+        row: Worker(make_plan("paper", folder, settings).choices["crf"], model)
+        for row, (_, settings) in ROWS.items()
     }
     confusions = {row: Confusion([label.name for label in camvid.CLASSES]) for row in ROWS}
     for frame, unary, figures, truth in observe(model, camvid.pairs(dataset, split)):
         for row, crf in crfs.items():
-            shown = figures.get(ROWS[row]["crf.fitted"], NO_FIGURES)
+            shown = figures.get(ROWS[row][0], NO_FIGURES)
             scene = crf.step({"frame": frame, "unary": unary, "figures": shown})["scene"]
             confusions[row].add(truth, scene.labels)
     return {row: confusion.scores() for row, confusion in confusions.items()}

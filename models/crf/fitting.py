@@ -16,7 +16,6 @@ from .labelling import Weights, build_energy
 from .meanshift import segmentations
 from .objects import NO_FIGURES
 
-CYCLES = 2
 LEAST_GAIN = 0.03  # points: a step that gains less is noise
 LADDERS = {
     "potts": (0.25, 0.5, 1.0, 2.0, 4.0),
@@ -57,7 +56,7 @@ def fit_rows(samples: Sequence[Sample], classes: list[LabelClass]) -> dict[str, 
             energy = build_energy(
                 frame.image, unary.costs, weights, shown, segmentations=own, things=things
             )
-            confusion.add(truth, minimise(energy, CYCLES))
+            confusion.add(truth, minimise(energy))
         bar.update()
         scores = confusion.scores()
         return (scores.miou + scores.mean_recall) / 2

@@ -19,7 +19,7 @@ class Bandwidth(NamedTuple):
     smallest: int  # the fewest pixels in a segment
 
 
-BANDWIDTHS = (Bandwidth(2, 6, 20), Bandwidth(4, 9, 50), Bandwidth(6, 13, 120))
+BANDWIDTHS = (Bandwidth(4, 9, 50), Bandwidth(6, 13, 120))
 
 
 def segmentations(

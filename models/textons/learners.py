@@ -10,8 +10,7 @@ from .lanes import LANES, add_lanes, padded
 DEPTH = 7
 LEAVES = 1 << DEPTH
 STEP = 1 / 64  # nats in one unit of a vote
-CHUNK = 512  # cells whose bins stay in the cache together
-SWEPT = 5  # levels with so few nodes that testing them all, in vectors, beats following a path
+CHUNK = 2048  # cells whose bins stay in the cache together
 
 
 class Learners(NamedTuple):
@@ -33,19 +32,18 @@ def in_nats(votes: np.ndarray) -> np.ndarray:
 def descend(
     bins: np.ndarray, start: int, tests: np.ndarray, levels: np.ndarray, nodes: np.ndarray
 ) -> None:
-    """Fill uint8 `nodes` with LEAVES + the leaf that one learner gives each cell from `start`."""
+    """Fill uint8 `nodes` with LEAVES + the leaf that one learner gives each cell from `start`.
+
+    Testing every node, in vectors, is faster than following each cell's path.
+    """
     nodes[:] = 1
-    for node in range(1, 1 << SWEPT):
-        values, level = bins[tests[node], start : start + len(nodes)], levels[node]
+    flat = bins.ravel()
+    for node in range(1, LEAVES):
+        first, level = np.uint64(tests[node] * bins.shape[1] + start), levels[node]
         here, child = np.uint8(node), np.uint8(2 * node)
-        for i in range(len(nodes)):
-            now, then = nodes[i], np.uint8(child + (values[i] > level))
+        for i in range(np.uint64(len(nodes))):
+            now, then = nodes[i], np.uint8(child + (flat[first + i] > level))
             nodes[i] = then if now == here else now
-    flat, cells = bins.ravel(), np.uint64(bins.shape[1])
-    for _ in range(DEPTH - SWEPT):
-        for i in range(len(nodes)):
-            now = nodes[i]
-            nodes[i] = 2 * now + (flat[tests[now] * cells + np.uint64(start + i)] > levels[now])
 
 
 @kernel

@@ -49,7 +49,7 @@ def test_each_row_is_fitted_to_its_own_figures():
     assert rows["pairwise"].segments == rows["segments"].objects == 0
     for row in "sure", "loud":
         energy = build_energy(frame.image, costs, rows[row], shown[row], things=[1])
-        assert (minimise(energy, 2) == truth).mean() > 0.99
+        assert (minimise(energy) == truth).mean() > 0.99
     assert rows["sure"] != rows["loud"]
 
 
