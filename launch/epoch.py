@@ -3,8 +3,10 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -45,6 +47,8 @@ class Epoch:
         self._nodes = list(plan.choices)
         self._running, self._unready = set(self._nodes), list[str]()
         self._stopped = False
+        unused = dict.fromkeys(self._nodes, (0.0, 0))
+        self._written = Parcel(-1, time.monotonic(), {"written": 0}, unused)  # the latest heard of
         spare_slot = len(self._nodes) * pace.in_flight
         with ExitStack() as stack:
             folder = private_folder()
@@ -59,8 +63,8 @@ class Epoch:
             stack.callback(self._processes.end)
             for node in self._nodes:
                 self._processes.start(node, memory)
-            tally = Tally(memory, spare_slot, len(self._nodes))
-            self._watch = Watch(tally, self._nodes, pace.in_flight)
+            self._tally = Tally(memory, spare_slot, len(self._nodes))
+            self._watch = Watch(self._tally, self._nodes, pace.in_flight)
             self._jobs = {
                 node: Job(
                     choice,
@@ -81,7 +85,7 @@ class Epoch:
 
     def close(self) -> None:
         self._stack.close()
-        del self._watch  # unmaps the tally, which would keep the whole shelf in memory
+        del self._watch, self._tally  # its mapping would keep the whole shelf in memory
 
     def make_ready(self, nodes: list[str]) -> Iterator[Ready]:
         """Give these nodes their jobs, and wait for each."""
@@ -130,12 +134,23 @@ class Epoch:
             raise _error(damage)
 
     def last_words(self) -> Iterator[Any]:
-        """End the processes, and give what they had sent."""
+        """End the processes, and give what they had sent.
+
+        The last node can end before its message leaves, so its tally tells what it wrote.
+        """
         self._processes.end()
-        return iter(self._mailbox.receive, None)
+        yield from iter(self._mail, None)
+        for index in range(self._written.index + 1, self._tally.frames[-1]):
+            yield replace(self._written, index=index)
+
+    def _mail(self) -> Any:
+        message = self._mailbox.receive()
+        if isinstance(message, Parcel) and "written" in message.parts:
+            self._written = message
+        return message
 
     def _receive(self) -> Any:
-        while (message := self._mailbox.receive()) is None:
+        while (message := self._mail()) is None:
             fault = self._processes.first_dead() or self._watch.check(self._unready, self._running)
             if fault:
                 raise RunError(fault)

@@ -81,7 +81,7 @@ class Pipeline:
                 if not self.live or self._stopping or lasting:
                     raise
                 print(f"Restarting, because {error}.", file=sys.stderr)
-                self._abandon()
+                yield from self._abandon()
 
     @property
     def dropped(self) -> int:
@@ -99,6 +99,7 @@ class Pipeline:
 
     def _start(self, before_outputs: Callable[[], object] | None = None) -> Epoch:
         epoch = self._epoch = Epoch(self._plan, self._clip, self._listens, self._pace, self._seam)
+        self._join = Join(len({PUBLISHERS[topic(path)] for path in self._listens}))
         nodes = list(self._plan.choices)
         if before_outputs:
             self._plan.choices["visualiser"].load()
@@ -115,7 +116,6 @@ class Pipeline:
             self.frames = min(counts, default=None)
 
     def _results(self, epoch: Epoch) -> Iterator[dict[str, Any]]:
-        join = Join(len({PUBLISHERS[topic(path)] for path in self._listens}))
         warm_up, done = self._seam.warm_up if self._seam else 0, 0
         wanted = (self._clip.frames or sys.maxsize) - self.labelled + warm_up
 
@@ -128,17 +128,22 @@ class Pipeline:
 
         admit(self._pace.in_flight)
         for message in epoch.messages():
-            self._note(message)
-            if isinstance(message, Waiting):
-                admit(0)
-            elif isinstance(message, Parcel) and isinstance(parcel := join.add(message), Parcel):
+            if parcel := self._finished(message):
                 done += 1
                 if done % self._pace.burst == 0:
                     admit(self._pace.burst)
                 if done > warm_up:
                     self._count(parcel)
                     yield parcel.parts
+            elif isinstance(message, Waiting):
+                admit(0)
         self.complete = self.live or not self._stopping or done < epoch.admitted or done == wanted
+
+    def _finished(self, message: Any) -> Parcel | None:
+        """The frame that this message completes, if any."""
+        self._note(message)
+        parcel = self._join.add(message) if isinstance(message, Parcel) else None
+        return parcel if isinstance(parcel, Parcel) else None
 
     def _count(self, parcel: Parcel) -> None:
         self.labelled += 1
@@ -163,13 +168,14 @@ class Pipeline:
                 self._began, self._lost = message.admitted - seconds, False
                 self._in_flight += 1
 
-    def _abandon(self) -> None:
-        """End a faulty epoch, and lay the seam for the next."""
+    def _abandon(self) -> Iterator[dict[str, Any]]:
+        """End a faulty epoch, give the frames that it still wrote, and lay the next one's seam."""
+        last_track = track_bound(self.last_track, self._pace.in_flight)
         for message in self._epoch.last_words() if self._epoch else ():
-            self._note(message)
-            if isinstance(message, Parcel) and "written" in message.parts:
-                self._count(message)
-        self.last_track = track_bound(self.last_track, self._in_flight)
+            if parcel := self._finished(message):
+                self._count(parcel)
+                yield parcel.parts
+        self.last_track = last_track
         number = self._taken[-1] + self._clip.every if self._taken else 0
         self._seam = Seam(self.last_track, number=number, began=self._began)
         self._close()

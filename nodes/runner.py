@@ -130,11 +130,11 @@ class Runner:
             inputs["decoded"], admitted = decoded, decoded.arrived or admitted
         with self._busy:
             results = worker.step(inputs)
+            self._tally.frames[self._place] += 1  # before the watchdog can end the process
         usage = parcel.usage | {self._name: own_usage()}
         for listener, paths in self._job.routes.items():
             parts = select(results, paths)
             self._mailbox.post(listener, Parcel(parcel.index, admitted, parts, usage))
-        self._tally.frames[self._place] += 1
         if (parcel.index + 1) % self._job.burst == 0:
             self._mailbox.flush()
         return True

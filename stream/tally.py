@@ -10,5 +10,5 @@ class Tally:
 
     def __init__(self, shelf: int, slot: int, nodes: int) -> None:
         counters = memoryview(mmap.mmap(shelf, 16 * nodes, offset=slot * SLOT_BYTES)).cast("q")
-        self.frames = counters[:nodes]  # passed on
+        self.frames = counters[:nodes]  # finished
         self.compiling = counters[nodes:]  # kernels under way

@@ -44,27 +44,30 @@ def check_counts(run):
     assert run.overlay_times == pytest.approx([line["time"] for line in lines], abs=1e-4)
 
 
-def test_a_slow_live_run_skips_restarts_and_publishes(drive, watched, finish, customised, tmp_path):
+def test_a_slow_live_run_skips_restarts_publishes_and_replays(
+    drive, watched, start, finish, customised, tmp_path
+):
+    """The visualiser is the slow one, so it is in the middle of a frame when the CRF dies."""
     env = customised(
         "if node == 'visualiser':\n"
         "    import time\n"
         "    from scenelabel.nodes.visualiser import Visualiser\n"
         "    step = Visualiser.step\n"
-        "    Visualiser.step = lambda *a, **k: time.sleep(0.08) or step(*a, **k)\n"
+        "    Visualiser.step = lambda *a, **k: time.sleep(0.25) or step(*a, **k)\n"
         "if node == 'reader':  # a camera never ends\n"
         "    from scenelabel.nodes.job import Clip\n"
         "    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)\n"
     )
-    name = f"test-{os.getpid()}"
-    run = watched(drive, tmp_path, "--live", "--publish", name, *SMALL, env=env)
+    name, save = f"test-{os.getpid()}", ("--save", "video,masks,objects,recording")
+    run = watched(drive, tmp_path / "live", "--live", "--publish", name, *save, *SMALL, env=env)
     results = subscribe(name, wait=280)
     seen = next(results)
-    run.wait_for_lines(6)
+    run.wait_for_lines(4)
     nodes = run.nodes
     nodes["crf"].kill()
     run.wait_for(lambda: not nodes["visualiser"].is_running())
     before = run.lines
-    run.wait_for_lines(len(before) + 6)
+    run.wait_for_lines(len(before) + 3)
     os.killpg(run.launcher.pid, signal.SIGINT)
     said, (notice,) = finish(run.launcher)
 
@@ -74,18 +77,26 @@ def test_a_slow_live_run_skips_restarts_and_publishes(drive, watched, finish, cu
     assert before[-1]["frame"] > len(before)
     assert run.lines[: len(before)] == before
     assert max(tracks(before)) < min(tracks(run.lines[len(before) :]))
-    assert not (tmp_path / "masks").exists()
     by_frame = {line["frame"]: line for line in run.lines}
     for result in [seen, *results]:
         assert result.labels.shape == (180, 320)
         assert {one.track for one in result.objects} == tracks([by_frame[result.frame]])
 
+    again = tmp_path / "again"
+    assert not finish(start("replay", run.out, "--out", again, "--from", "reader", *save))[1]
+    for file in [run.out / "objects.jsonl", *run.out.glob("masks/*")]:
+        assert (again / file.relative_to(run.out)).read_bytes() == file.read_bytes()
+    assert json.loads((again / "run.json").read_text())["dropped"] == run.record["dropped"]
+    with Recording(again / "recording.mcap") as recording:
+        assert all(entry.footage.packets for entry in recording.entries())
+
 
 @pytest.mark.integration
-def test_view_alone_writes_nothing(drive, start, finish, tmp_path):
-    said, (notice,) = finish(start("label", drive, "--view", "--frames", 5, cwd=tmp_path))
-    assert "Labelled 5 frames" in said and notice.startswith("Watch at http://127.0.0.1:")
-    assert not list(tmp_path.iterdir())
+def test_a_live_run_ends_at_its_bound_and_saves_no_masks(drive, watched, finish, tmp_path):
+    run = watched(drive, tmp_path, "--live", "--frames", 5, *SMALL)
+    finish(run.launcher)
+    check_counts(run)
+    assert len(run.lines) == 5 and not (tmp_path / "masks").exists()
 
 
 class Camera:
