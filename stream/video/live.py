@@ -62,10 +62,13 @@ class Live:
         pause = FIRST_PAUSE
         while True:
             try:
-                with container or Container(self._address) as opened, _Inflow(opened) as inflow:
-                    for decoded in self._decoded(opened, inflow):
-                        pause = FIRST_PAUSE
-                        yield decoded
+                with container or Container(self._address) as opened:
+                    if not opened.endless:  # such as a card that says "offline"
+                        raise UnreachableError(f"{self._address} now gives a file, not a stream")
+                    with _Inflow(opened) as inflow:
+                        for decoded in self._decoded(opened, inflow):
+                            pause = FIRST_PAUSE
+                            yield decoded
                 yield Waiting(f"lost {self._address}: {inflow.cause}")
             except UnreachableError as error:
                 yield Waiting(str(error))

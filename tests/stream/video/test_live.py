@@ -48,13 +48,13 @@ def clip(tmp_path_factory):
 
 @pytest.fixture
 def server(clip):
-    """Serves the clip, and an MJPEG camera that hangs up once, then comes back larger."""
-    sizes = [(64, 48), (96, 64)]
+    """Serves the clip, and an MJPEG camera that hangs up, shows a file, then comes back larger."""
+    sizes = [(64, 48), None, (96, 64)]
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             with suppress(OSError):
-                if self.path == "/clip.mp4":
+                if self.path == "/clip.mp4" or (sizes[:1] == [None] and not sizes.pop(0)):
                     self.answer("Content-Length", clip.stat().st_size)
                     self.wfile.write(clip.read_bytes())
                 elif self.path == "/camera" and sizes:
