@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -27,11 +27,19 @@ class Audience(Protocol):
 
 @contextmanager
 def audience_from(
-    arguments: Namespace, plan: Plan, title: str, controls: "Controls | None" = None
+    arguments: Namespace,
+    plan: Plan,
+    title: str,
+    controls: "Controls | None" = None,
+    lingers: bool = False,
 ) -> Iterator[list[Audience]]:
-    """They live in the launcher's process, so they outlast a live run's restarts."""
+    """They live in the launcher's process, so they outlast a live run's restarts.
+
+    With `lingers`, a run in a terminal does not end before its page has been opened.
+    """
     with ExitStack() as stack:
         audience: list[Audience] = []
+        viewer = None
         if arguments.publish is not None:
             audience.append(_Subscribers(stack.enter_context(Broadcast(arguments.publish)), plan))
         if arguments.view:
@@ -46,6 +54,10 @@ def audience_from(
         elif arguments.view_address:
             raise InputError("--view-address needs --view")
         yield audience
+        if lingers and viewer and sys.stderr.isatty() and not viewer.opened.is_set():
+            with suppress(KeyboardInterrupt):
+                print("Waiting for the page to be opened, or for Ctrl-C.", file=sys.stderr)
+                viewer.opened.wait()
 
 
 def listens_of(audience: Sequence[Audience]) -> tuple[str, ...]:

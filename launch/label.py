@@ -2,10 +2,9 @@
 
 import os
 import re
-import time
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -13,17 +12,16 @@ from typing import Any
 
 from ..models.folder import BUNDLED, Model
 from ..nodes.job import Clip
-from ..stream.errors import DiskError, InputError
+from ..stream.errors import InputError
 from ..stream.outputs import names
-from ..stream.outputs.folder import Run, claim, write_run
+from ..stream.outputs.folder import Run, claim
 from ..stream.outputs.resume import find_seam, fingerprint, read_run, refuse_changes
 from .audience import Audience, audience_from, listens_of
 from .options import clip_from, outputs_from, plan_from
 from .plan import Plan
 from .progress import followed
+from .runfile import RunFile
 from .supervisor import Pipeline
-
-RECORD_SECONDS = 1.0  # between updates of run.json
 
 
 def run(arguments: Namespace) -> None:
@@ -33,12 +31,13 @@ def run(arguments: Namespace) -> None:
     out = None
     if arguments.out or arguments.save or arguments.resume or not arguments.view:
         out = Path(arguments.out or f"{_short_name(clip)}-labelled")
-        refuse_early(out, arguments.overwrite or arguments.resume)
+        refuse_early(out, arguments.overwrite or arguments.resume, resumable=not clip.live)
     plan, outputs = plan_from(arguments), outputs_from(arguments, clip.live)
     if arguments.resume and names.is_recorded(outputs):
         raise InputError("a recording cannot be resumed: label again, with --overwrite")
     resume = bool(arguments.resume and out and (out / names.RUN).exists())
-    with audience_from(arguments, plan, clip.title) as audience:
+    lingers = out is None and not clip.live  # the page is the only result, and may come too soon
+    with audience_from(arguments, plan, clip.title, lingers=lingers) as audience:
         label(plan, clip, clip.title, out, outputs, arguments.overwrite, resume, audience)
 
 
@@ -54,7 +53,7 @@ def label(
 ) -> None:
     """Write a clip's outputs and print a summary. run.json always tells how far it got."""
     with ExitStack() as stack:
-        earlier = seam = recorder = None
+        earlier = seam = recorder = run_file = None
         if out and names.is_recorded(outputs):
             from .record import RecordingOutput
 
@@ -67,6 +66,7 @@ def label(
             seam = find_seam(out, earlier, outputs)
 
         def take_folder() -> None:
+            nonlocal run_file
             assert out
             fingerprints["model"] = fingerprint(plan.model.folder)
             if not clip.live:
@@ -75,36 +75,26 @@ def label(
                 refuse_changes(out, earlier, describe())
             else:
                 stack.enter_context(claim(out, overwrite, clip.path))
-            record()
-            stack.push(record_last)
+            run_file = stack.enter_context(RunFile(out, describe))
             if recorder:
                 stack.enter_context(recorder.open(out, describe(), pipeline))
 
         def describe() -> Run:
             return _describe(plan, clip, title, outputs, pipeline, fingerprints)
 
-        def record() -> None:
-            if out:
-                write_run(out, describe())
-
-        def record_last(failure: type[BaseException] | None, *_: object) -> None:
-            with suppress(*[DiskError] if failure else []):  # the first cause is the one to tell
-                record()
-
         plan = plan.saving(out, outputs) if out else plan
         pipeline = Pipeline(plan, clip, listens_of(audience), take_folder if out else None, seam)
         with pipeline:
-            due = time.monotonic() + RECORD_SECONDS
             try:
                 for parts in followed(pipeline):
                     for member in audience:
                         member.show(parts, pipeline)
-                    if time.monotonic() > due:
-                        record()
-                        due = time.monotonic() + RECORD_SECONDS
+                    if run_file:
+                        run_file.renew()
             except KeyboardInterrupt:
                 where = f", which are in {out}" if out else ""
-                hint = " Continue with --resume." if out and not (clip.live or recorder) else ""
+                resumable = out and title == clip.path and not (clip.live or recorder)  # no demo
+                hint = " Continue with --resume." if resumable else ""
                 print(f"Stopped after {pipeline.labelled} frames{where}.{hint}")
                 raise
     print(_summary(pipeline))
@@ -112,7 +102,7 @@ def label(
         print(f"  {output:11}{Path(out or '', names.ENTRIES[output])}")
 
 
-def refuse_early(out: Path, overwrite: bool) -> None:
+def refuse_early(out: Path, overwrite: bool, resumable: bool = False) -> None:
     """Spare the user the wait for start-up, after which `claim` has the last word."""
     nearest = next(path for path in (out, *out.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
@@ -120,9 +110,8 @@ def refuse_early(out: Path, overwrite: bool) -> None:
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"cannot write {out}: no permission to write in {nearest}")
     if not overwrite and (out / names.RUN).exists():
-        raise InputError(
-            f"{out} already holds results: use --overwrite, --resume or another folder"
-        )
+        ways = "--overwrite, --resume" if resumable else "--overwrite"
+        raise InputError(f"{out} already holds results: use {ways} or another folder")
 
 
 def describe_model(model: Model) -> dict[str, Any]:

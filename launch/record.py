@@ -37,9 +37,7 @@ class RecordingOutput:
             with suppress(DiskError):  # the first cause is the one to tell
                 self._recorder.close(Ending(False, pipeline.dropped))
             raise
-        complete, pipeline.complete = pipeline.complete, False  # until the file is
-        self._recorder.close(Ending(complete, pipeline.dropped))
-        pipeline.complete = complete
+        self._recorder.close(Ending(pipeline.complete, pipeline.dropped))
 
     def show(self, parts: dict[str, Any], pipeline: Running) -> None:
         standing = Standing(pipeline.restarts, pipeline.earlier_tracks, pipeline.dropped)

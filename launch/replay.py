@@ -15,9 +15,9 @@ from typing import Any
 from ..nodes.graph import LAUNCHER
 from ..nodes.stages import Worker
 from ..nodes.usage import own_usage
-from ..stream.errors import DiskError, InputError
+from ..stream.errors import InputError
 from ..stream.outputs import names
-from ..stream.outputs.folder import Run, claim, write_run
+from ..stream.outputs.folder import Run, claim
 from ..stream.outputs.resume import fingerprint
 from ..stream.parcels import select, topic
 from ..stream.recording.reader import Recording
@@ -29,6 +29,7 @@ from .plan import Plan
 from .player import Player, as_node
 from .progress import followed
 from .rerun import MODELS, VISUALISER, plan_replay
+from .runfile import RunFile
 from .timings import Mark, Timings
 
 
@@ -69,10 +70,11 @@ def run(arguments: Namespace) -> None:
             refuse_early(out, arguments.overwrite)
         chosen = arguments.first, arguments.preset, arguments.model, _settings(arguments, recording)
         plan = plan_replay(recording, *chosen, outputs)
-        if out:
-            unwatched = Namespace(view=False, view_address=None, publish=arguments.publish)
-            speed = (not arguments.view and arguments.speed) or math.inf
-            with audience_from(unwatched if arguments.view else arguments, plan, "") as audience:
+        if out and arguments.view:
+            _write(recording, plan, out, outputs, arguments.overwrite, math.inf, ())
+        elif out:
+            speed = arguments.speed or (1 if arguments.publish else math.inf)
+            with audience_from(arguments, plan, "") as audience:
                 _write(recording, plan, out, outputs, arguments.overwrite, speed, audience)
         incomplete = f"{path} is incomplete: it has {recording.frames} frames"
         if recording.ending is None and not arguments.view:
@@ -125,31 +127,25 @@ def _write(
     writer.load()
     player = Player(recording, plan, (*writer.listens, *listens_of(audience)))
     replay = Replay(player, Deck(player, speed))
-    written, finished = 0, False
+    written = 0
 
-    def record() -> None:
-        write_run(out, _describe(replay, plan, outputs, written, finished))
-
-    def record_last(failure: type[BaseException] | None, *_: object) -> None:
-        nonlocal finished
-        finished = failure is None
-        with suppress(*[DiskError] if failure else []):  # the first cause is the one to tell
-            record()
+    def describe() -> Run:
+        return _describe(replay, plan, outputs, written)
 
     with ExitStack() as stack:
         frames = stack.enter_context(closing(followed(replay)))
         first = next(frames)  # the settings and the models prove good before any output is touched
         stack.enter_context(claim(out, overwrite, recording.path))
-        record()
-        stack.push(record_last)
+        run_file = stack.enter_context(RunFile(out, describe))
         if recorder:
-            stack.enter_context(recorder.open(out, _describe(replay, plan, outputs), replay))
+            stack.enter_context(recorder.open(out, describe(), replay))
         visualiser = stack.enter_context(closing(Worker(writer, plan.model)))
         for messages in chain([first], frames):
             with as_node(VISUALISER):
                 visualiser.step(select(messages, writer.listens))
             _show(audience, messages, replay)
             written += 1
+            run_file.renew()
         replay.complete = bool(recording.ending and recording.ending.complete)
     rerun = f", running {', '.join(player.rerun)} again" if player.rerun else ""
     seconds = replay.timings.report()["total_s"]
@@ -169,9 +165,7 @@ def _show(audience: Sequence[Audience], messages: dict[str, Any], replay: Replay
         member.show(select(messages, paths), replay)
 
 
-def _describe(
-    replay: Replay, plan: Plan, outputs: tuple[str, ...], frames: int = 0, finished: bool = False
-) -> Run:
+def _describe(replay: Replay, plan: Plan, outputs: tuple[str, ...], frames: int) -> Run:
     player, header = replay.player, replay.player.recording.header
     visualiser = {"model": plan.choices[VISUALISER].model, "save": sorted(outputs)}
     changed = {"preset": plan.preset, "rerun": player.rerun, VISUALISER: visualiser}
@@ -187,6 +181,6 @@ def _describe(
         frames=frames,
         dropped=replay.dropped,
         restarts=replay.restarts,
-        complete=finished and replay.complete,
+        complete=replay.complete,
         timings=replay.timings.report(),
     )

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, Self
 
 from aiohttp import web
@@ -71,6 +71,7 @@ class Viewer:
         self._board = Board(greeting, controls)
         self._files = {path.name: path for path in PAGE.iterdir() if path.suffix in TYPES}
         self._tabs: dict[Tab, asyncio.Transport | None] = {}
+        self.opened = Event()  # set by the first tab
 
     def __enter__(self) -> Self:
         self._door = Door(self._address, self._token)
@@ -129,6 +130,7 @@ class Viewer:
         await socket.prepare(request)
         tab = Tab(socket, self._board)
         self._tabs[tab] = request.transport
+        self.opened.set()
         try:
             await tab.serve()
         finally:

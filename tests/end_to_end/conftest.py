@@ -23,7 +23,7 @@ def start():
     def start(*words, before=(), **options):
         command = [*before, Path(sys.executable).with_name("scenelabel"), *map(str, words)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        started.append(subprocess.Popen(command, text=True, process_group=0, **pipes, **options))
+        started.append(subprocess.Popen(command, text=True, process_group=0, **pipes | options))
         return started[-1]
 
     yield start

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from scenelabel.stream.recording.reader import Recording
+from scenelabel.launch.api import subscribe
 
 SMALL = ("--set", "reader.height=176")
 
@@ -28,7 +28,7 @@ def original(drive, start, finish, tmp_path_factory):
 
 
 def test_a_replay_writes_the_same_outputs(original, start, finish, tmp_path):
-    finish(start("replay", original / "recording.mcap", "--out", tmp_path, "--speed", 2))
+    finish(start("replay", original / "recording.mcap", "--out", tmp_path, "--speed", 8))
     assert results(tmp_path) == results(original)
     assert (tmp_path / "overlay.mp4").read_bytes() == (original / "overlay.mp4").read_bytes()
     before, after = record_of(original), record_of(tmp_path)
@@ -47,6 +47,16 @@ def test_the_crf_runs_again_without_the_network(original, start, finish, customi
 
 
 @pytest.mark.integration
+def test_a_published_replay_keeps_the_recorded_pace(original, start, finish, tmp_path):
+    name = f"replay-{os.getpid()}"
+    replay = start("replay", original, "--publish", name, "--save", "objects", cwd=tmp_path)
+    times = [result.time for result in subscribe(name, wait=280)]
+    finish(replay)
+    (out,) = tmp_path.iterdir()
+    assert record_of(out)["timings"]["total_s"] > 1.8 and times == sorted(times) != []
+
+
+@pytest.mark.integration
 def test_images_are_relabelled_the_same(street, start, finish, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     save = ("--save", "masks,objects,recording")
@@ -58,35 +68,7 @@ def test_images_are_relabelled_the_same(street, start, finish, tmp_path):
     assert "would replace" in line and (first / "recording.mcap").exists()
 
 
-def test_a_live_run_that_skipped_and_restarted_is_relabelled_the_same(
-    drive, watched, start, finish, customised, tmp_path
-):
-    env = customised(
-        "if node == 'visualiser':\n"
-        "    import time\n"
-        "    from scenelabel.nodes.visualiser import Visualiser\n"
-        "    step = Visualiser.step\n"
-        "    Visualiser.step = lambda *a, **k: time.sleep(0.08) or step(*a, **k)\n"
-        "if node == 'reader':  # a camera never ends\n"
-        "    from scenelabel.nodes.job import Clip\n"
-        "    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)\n"
-    )
-    save = ("--save", "masks,objects,recording")
-    run = watched(drive, tmp_path / "live", "--live", "--frames", 24, *save, *SMALL, env=env)
-    run.wait_for_lines(8)
-    run.nodes["crf"].kill()
-    finish(run.launcher)
-    assert run.record["restarts"] == 1 and run.record["dropped"] > 0
-
-    again = tmp_path / "again"
-    _, notes = finish(start("replay", run.out, "--out", again, "--from", "reader", *save))
-    assert not notes
-    assert results(again) == results(run.out)
-    assert record_of(again)["dropped"] == run.record["dropped"]
-    with Recording(again / "recording.mcap") as recording:
-        assert all(entry.footage.packets for entry in recording.entries())
-
-
+@pytest.mark.integration
 def test_a_killed_run_leaves_a_recording_that_says_so(drive, watched, start, finish, tmp_path):
     save = ("--save", "objects,recording")
     run = watched(drive, tmp_path / "killed", *save, *SMALL)

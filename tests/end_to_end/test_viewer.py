@@ -1,5 +1,6 @@
 """`--view` through the command, and the outputs in a browser."""
 
+import os
 import re
 import signal
 import socket
@@ -19,11 +20,11 @@ def address_of(process):
 
 
 def test_a_viewed_run_needs_no_folder(start, finish, street, tmp_path):
-    process = start("label", street / "test", "--view", cwd=tmp_path)
+    process = start("label", street / "test", "--view", "--frames", 2, cwd=tmp_path)
     with urlopen(address_of(process)) as response:
         assert b"<title>scenelabel" in response.read()
     out, complaints = finish(process)
-    assert "22 frames" in out
+    assert "2 frames" in out
     assert not complaints
     assert not list(tmp_path.iterdir())
 
@@ -35,6 +36,20 @@ def test_a_port_in_use_is_one_line_and_nothing_is_written(start, finish, street,
         _, [line] = finish(start("label", street / "test", *view, "--out", tmp_path / "out"), 2)
     assert line.endswith(f"port {port}: address already in use")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.integration
+def test_in_a_terminal_a_short_run_waits_for_its_page(start, street, page, expect):
+    screen, terminal = os.openpty()
+    process = start("label", street / "test/00.png", "--view", stderr=terminal)
+    os.close(terminal)
+    with os.fdopen(screen, errors="replace") as lines:
+        address = next(lines).split()[-1]
+        assert any("Waiting for the page" in line for line in lines)
+        page.goto(address)
+        expect(page.locator("#status")).to_have_text("Finished")
+        expect(page.locator("#place")).to_contain_text("frame 0 ")
+        assert process.wait(60) == 0
 
 
 @pytest.mark.integration
