@@ -66,6 +66,7 @@ def written(run):
     return len(run.lines)
 
 
+@slow
 def test_a_second_ctrl_c_does_not_wait_for_a_stuck_node(run, finish):
     run.nodes["crf"].suspend()
     for attempt in range(10):  # signals merge if a busy launcher has not yet taken the first
@@ -79,9 +80,8 @@ def test_a_second_ctrl_c_does_not_wait_for_a_stuck_node(run, finish):
     assert "Stopped after" in finish(run.launcher, 130)[0]
 
 
-@pytest.mark.parametrize(
-    "node", [pytest.param(node, marks=[slow] * (node != "visualiser")) for node in GRAPH]
-)
+@slow
+@pytest.mark.parametrize("node", GRAPH)
 def test_a_nodes_death_ends_the_run_with_its_name(node, run, finish):
     run.nodes[node].kill()
     (complaint,) = finish(run.launcher, 1)[1]
@@ -103,7 +103,7 @@ def test_no_node_outlives_a_killed_launcher(run, finish):
     assert written(run)
 
 
-def test_resuming_after_ctrl_c_and_a_kill(drive, street, watched, finish, tmp_path):
+def test_resuming_after_ctrl_c_and_a_kill(drive, watched, finish, tmp_path):
     words = ["--start", "0.5", "--every", "2", "--set", "reader.height=176", "--resume"]
     run = watched(drive, tmp_path, *words)
     run.wait_for_lines(1)
@@ -114,13 +114,11 @@ def test_resuming_after_ctrl_c_and_a_kill(drive, street, watched, finish, tmp_pa
     assert len(first) == len(list(tmp_path.glob("masks/*")))
     assert f"after {len(first)} frames" in said and complaints == ["scenelabel: interrupted"]
 
-    (complaint,) = finish(watched(street / "test", tmp_path, *words).launcher, 2)[1]
-    assert "another source" in complaint and run.lines == first
-
     run = watched(drive, tmp_path, *words)
     run.wait_for_lines(len(first) + 20)
     run.nodes["visualiser"].kill()
-    finish(run.launcher, 1)
+    (complaint,) = finish(run.launcher, 1)[1]
+    assert "visualiser" in complaint and "signal 9" in complaint and not run.record["complete"]
     kept = len(run.overlay_times)
 
     run = watched(drive, tmp_path, *words)
@@ -137,6 +135,34 @@ def test_resuming_after_ctrl_c_and_a_kill(drive, street, watched, finish, tmp_pa
         for part in (lines[:kept], lines[kept:])
     )
     assert before and after and max(before) < min(after)
+
+
+@slow
+def test_resuming_refuses_another_source_and_keeps_a_finished_run(
+    drive, street, watched, finish, tmp_path
+):
+    words = ["--frames", 5, "--resume"]
+    run = watched(drive, tmp_path, *words)
+    finish(run.launcher)
+    first = run.lines
+    (complaint,) = finish(watched(street / "test", tmp_path, *words).launcher, 2)[1]
+    assert "another source" in complaint and run.lines == first
+    finish(watched(drive, tmp_path, *words).launcher)
+    assert run.lines == first and written(run) == 5 and run.record["complete"]
+
+
+@slow
+@pytest.mark.parametrize("run", [IMPATIENT], ids=["impatient"], indirect=True)
+def test_a_suspended_run_is_no_hang(run, finish):
+    processes = [psutil.Process(run.launcher.pid), *run.nodes.values()]
+    for process in processes:
+        process.suspend()
+    time.sleep(6)  # past the patience
+    for process in processes:
+        process.resume()
+    run.wait_for_lines(len(run.lines) + 30)
+    run.launcher.terminate()
+    assert finish(run.launcher, 130)[1] == ["scenelabel: interrupted"]
 
 
 @slow
@@ -159,6 +185,7 @@ def test_a_full_disk_ends_the_run_and_leaves_whole_files(words, drive, watched, 
     assert not run.lines or (run.out / "objects.jsonl").read_bytes().endswith(b"\n")
 
 
+@slow
 def test_a_stage_that_raises_ends_the_run_with_its_name_and_cause(
     street, start, finish, customised, tmp_path
 ):
@@ -185,11 +212,11 @@ def test_the_frames_before_damage_are_kept(street, watched, finish, tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("missing.mp4", "No such file"),
+        pytest.param("missing.mp4", "No such file", marks=slow),
         pytest.param("empty.mp4", "empty", marks=slow),
         pytest.param("text.mp4", "text.mp4", marks=slow),
         pytest.param("good.png --set segmenter.trees=0", "segmenter.trees", marks=slow),
-        ("good.png --set visualiser.size=3", "visualiser.size"),
+        pytest.param("good.png --set visualiser.size=3", "visualiser.size", marks=slow),
         pytest.param("good.png --ignore missing.png", "missing.png", marks=slow),
         ("good.png --model hollow", "hollow has no"),
     ],

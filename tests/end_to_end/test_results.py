@@ -74,7 +74,9 @@ def pushed(folder):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
-@pytest.mark.parametrize("results", [pushed, label_source])
+@pytest.mark.parametrize(
+    "results", [pytest.param(pushed, marks=pytest.mark.integration), label_source]
+)
 def test_python_gives_the_commands_results(results, labelled, street):
     out, _ = labelled
     expected = zip(images(out / "masks"), lines(out), strict=True)
@@ -86,6 +88,7 @@ def test_python_gives_the_commands_results(results, labelled, street):
             assert list(written.values()) == [one.track, one.name, one.score, list(one.box)]
 
 
+@pytest.mark.integration
 def test_one_image_loses_nothing(street, start, finish, tmp_path):
     finish(start("label", street / "test/07.png", "--out", tmp_path))
     threads = cv2.getNumThreads()
