@@ -20,7 +20,7 @@ _CLIP_OPTIONS = ("start", "end", "every", "fps", "duration", "size")
 
 def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
-    add("--preset", default="realtime", metavar="NAME", help="realtime, accurate or a TOML file")
+    add("--preset", default="realtime", metavar="NAME", help="realtime, accurate, paper or TOML")
     add("--model", metavar="DIR", help="a trained model folder, in place of the bundled one")
     add(
         "--set",
@@ -78,7 +78,7 @@ def add_replay_options(parser: ArgumentParser) -> None:
         "--speed",
         type=_speed,
         metavar="X",
-        help="1 is the recorded pace, and max is flat out (default: 1 with --view, else max)",
+        help="1 is the recorded pace, max is flat out (default: 1 to view or publish, else max)",
     )
     add(
         "--from",

@@ -56,7 +56,7 @@ class HoughSegmenter:
 class GrabCutSegmenter:
     """The paper's baseline. Its masks are hard, which makes the CRF's clique that of eq. 3."""
 
-    class Settings(HoughSegmenter.Settings, frozen=True):  # a preset's, which have no effect here
+    class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         iterations: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3
 
     def __init__(self, settings: Settings, model: Model) -> None:

@@ -39,8 +39,9 @@ class Worker:
 
     def __init__(self, choice: Choice, model: Model) -> None:
         kind, settings = choice.load()
-        self.settings = {"model": choice.model} | msgspec.to_builtins(settings, enc_hook=os.fspath)
         self._stage = kind(settings, model)
+        used = getattr(self._stage, "settings", settings)  # the model may have filled some in
+        self.settings = {"model": choice.model} | msgspec.to_builtins(used, enc_hook=os.fspath)
         self.closes = hasattr(self._stage, "close")
         self._outputs = GRAPH[choice.node].publishes
 

@@ -22,6 +22,8 @@ def test_the_preset_labels_without_a_network_runtime(start, finish, customised, 
     record = json.loads((tmp_path / "out/run.json").read_text())
     assert record["complete"] and record["frames"] == 3
     assert record["settings"]["crf"]["potts"] == 0.3
+    fitted = json.loads((BUNDLED / "crf.json").read_text())["weights"]["top-down"]
+    assert record["settings"]["crf"]["thing_bias"] == fitted["thing_bias"]
     assert len(np.unique(Image.open(tmp_path / "out/masks/000002.png"))) > 3
     realtime = start(*words, "--overwrite", env=environment)
     assert "onnxruntime" in realtime.communicate()[1] and realtime.returncode
