@@ -32,6 +32,11 @@ def address_of(source: str, size: str | None = None, rate: float | None = None) 
         if scheme not in SCHEMES or not url[2].startswith("://"):
             starts = ", ".join(f"{scheme}://" for scheme in SCHEMES)
             raise InputError(f"{without_secrets(source)} is no file, nor a URL with {starts}")
+        if re.search(
+            r"[/?#].*@", url[2][3:], re.DOTALL
+        ):  # FFmpeg would look a password up as a host
+            escapes = "write / ? # in a password as %2F %3F %23, and @ after the host as %40"
+            raise InputError(f"the URL's host is unclear: {escapes}")
         return Address(scheme, scheme + url[2])
     if not exists and re.fullmatch(r"0|[1-9][0-9]?", source):
         return Address(CAMERA, f"/dev/video{source}", size, rate)

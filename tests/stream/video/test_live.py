@@ -179,3 +179,10 @@ def test_a_camera_is_asked_for_its_size_and_rate(monkeypatch):
         ("/dev/video7", "v4l2", wanted | {"input_format": "mjpeg"}),
         ("/dev/video7", "v4l2", wanted),
     ]
+
+
+@pytest.mark.parametrize("password", ["p@ss/w0rd", "w0rd#1", "w0rd?"])
+def test_a_password_that_could_pass_for_a_host_is_refused(password):
+    with pytest.raises(InputError, match="%2F") as caught:
+        address_of(f"rtsp://me:{password}@127.0.0.1/main")
+    assert "w0rd" not in str(caught.value)
