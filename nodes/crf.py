@@ -1,10 +1,10 @@
 """The CRF: one energy settles every pixel's class, which detections stand, and their pixels."""
 
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-import cv2
 import msgspec
 import numpy as np
 
@@ -27,8 +27,6 @@ from ..models.motion.tracks import Tracker
 from ..stream.messages import Figures, Frame, Scene, Unary
 from ..stream.seam import Seam
 
-JPEG_BLACK = 32  # compression leaves specks up to about this bright beside an edge
-
 
 class Crf:
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,15 +48,19 @@ class Crf:
         confidence: bool = False
 
         def __post_init__(self) -> None:
-            if self.fitted == "none":
-                for name, value in _missing(self, Weights()).items():
+            if self.fitted == "none":  # needs no model, so a replay can compare it with a record
+                self.fill(Weights())
+
+        def fill(self, weights: Weights) -> None:
+            """Take from `weights` those that were not given."""
+            for name, value in msgspec.structs.asdict(weights).items():
+                if getattr(self, name) is None:
                     msgspec.structs.force_setattr(self, name, value)
 
     def __init__(self, settings: Settings, model: Model) -> None:
+        self.settings = settings = copy(settings)  # with every weight as it is used
         if settings.fitted != "none":
-            fitted = load_fitted(model.file(FILE), settings.fitted)
-            settings = msgspec.structs.replace(settings, **_missing(settings, fitted))
-        self.settings = settings  # with every weight as it is used
+            settings.fill(load_fitted(model.file(FILE), settings.fitted))
         self._weights = msgspec.convert(settings, Weights, from_attributes=True)
         self._things = model.things
         self._segment = None
@@ -66,8 +68,11 @@ class Crf:
             from ..models.crf.meanshift import segmentations
 
             self._segment = segmentations
-        self._mask = None if settings.ignore is None else _read_mask(Path(settings.ignore))
-        self._scaled_mask = self._mask
+        self._mask = None
+        if settings.ignore is not None:
+            from ..stream.video.ignore import IgnoreMask  # only a mask needs Pillow
+
+            self._mask = IgnoreMask(Path(settings.ignore))
         self._forget()
 
     def warm_up(self) -> None:
@@ -106,7 +111,7 @@ class Crf:
             energy,
             detections,
             cycles=settings.cycles,
-            ignored=self._ignored(*frame.image.shape[:2]),
+            ignored=self._mask.at(*frame.image.shape[:2]) if self._mask else None,
             confidence=settings.confidence,
         )
         self._memory.keep(costs, labels)
@@ -116,35 +121,3 @@ class Crf:
     def _forget(self) -> None:
         self._memory = Memory(self.settings.memory, self.settings.hold * NAT)
         self._tracker = Tracker()
-
-    def _ignored(self, height: int, width: int) -> np.ndarray | None:
-        if self._mask is None or self._scaled_mask is None:
-            return None
-        if self._scaled_mask.shape != (height, width):
-            marks = self._mask * np.uint8(255)
-            self._scaled_mask = (
-                cv2.resize(marks, (width, height), interpolation=cv2.INTER_AREA) > 127
-            )
-        return self._scaled_mask
-
-
-def _missing(settings: Crf.Settings, weights: Weights) -> dict[str, float]:
-    """Those of `weights` that the settings leave open."""
-    values = msgspec.structs.asdict(weights)
-    return {name: value for name, value in values.items() if getattr(settings, name) is None}
-
-
-def _read_mask(path: Path) -> np.ndarray:
-    """(h, w) bool: the opaque pixels that are not black, or all of them on a clear layer."""
-    from PIL import ImageOps  # only a mask needs Pillow
-
-    from ..stream.video.stills import _opened
-
-    with _opened(path) as image:
-        black = JPEG_BLACK if image.format in ("JPEG", "MPO") else 0
-        pixels = np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
-    alpha = pixels[..., 3]
-    opaque = alpha > alpha.max() // 2
-    marked = opaque & (pixels[..., :3].max(axis=2) > black)
-    # Black paint on a transparent layer can only mean the painted region.
-    return marked if marked.any() or opaque.all() else opaque

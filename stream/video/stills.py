@@ -30,7 +30,7 @@ class Stills:
         if not self._numbers and not selection.first:
             raise selection.nothing_in(source)
         for number in self._numbers[:1]:
-            with _opened(paths[number]):  # a wrong file fails before any work starts
+            with open_image(paths[number]):  # a wrong file fails before any work starts
                 pass
         self.count: int | None = len(self._numbers)
 
@@ -59,7 +59,7 @@ def images_in(folder: Path) -> list[Path]:
 
 def read_image(path: Path) -> np.ndarray:
     """(H, W, 3) uint8 RGB, upright. Alpha is dropped."""
-    with _opened(path) as image:
+    with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
@@ -67,7 +67,8 @@ def read_image(path: Path) -> np.ndarray:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """A checked image. Whatever goes wrong while it is open becomes an InputError."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             check_size(path, *image.size)
