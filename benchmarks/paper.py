@@ -25,7 +25,6 @@ ROWS = {
     "Pairwise": ("", {"crf.fitted": "pairwise"}),
     "Segments": ("", {"crf.fitted": "segments"}),
     "GrabCut objects": ("grabcut", {"crf.fitted": "grabcut"}),
-    "GrabCut, top-down's weights": ("grabcut", {"crf.fitted": "top-down"}),
     "Top-down objects": ("top-down", {"crf.fitted": "top-down"}),
 }
 COLUMNS = (

@@ -6,6 +6,9 @@ import numpy as np
 CONTEXT = 0.3  # how far around the box the background is sampled, in its own sides
 LEAST_CONTEXT = 4  # pixels
 LEAST_SIDE = 3  # a thinner box is all figure
+# The middle of a box is figure for sure. Without that, a small or dull object's cheapest cut is the
+# empty one, since its outline costs more than its colours gain.
+CORE = np.array([0.2, 0.4])  # of the box's width and height
 MOST_PIXELS = 320 * 240  # a larger region is cut at this size, to bound the time
 
 
@@ -23,6 +26,8 @@ def grabcut(image: np.ndarray, box: np.ndarray, iterations: int) -> np.ndarray:
     )
     marks = np.full(region.shape[:2], cv2.GC_BGD, np.uint8)
     marks[inside] = cv2.GC_PR_FGD
+    x, y = (sides * (1 - CORE) / 2).astype(int)
+    marks[inside][y : sides[1] - y, x : sides[0] - x] = cv2.GC_FGD
     if marks.size > MOST_PIXELS:
         small = [max(round(side * (MOST_PIXELS / marks.size) ** 0.5), LEAST_SIDE) for side in size]
         region, marks = (
@@ -34,7 +39,7 @@ def grabcut(image: np.ndarray, box: np.ndarray, iterations: int) -> np.ndarray:
     cv2.setRNGSeed(0)  # its k-means draws from the thread's generator
     models = np.zeros((1, 65)), np.zeros((1, 65))
     cv2.grabCut(region.copy(), marks, (0, 0, 0, 0), *models, iterations, cv2.GC_INIT_WITH_MASK)
-    return (_scaled(marks, list(size))[inside] == cv2.GC_PR_FGD) * np.uint8(255)
+    return np.isin(_scaled(marks, list(size))[inside], (cv2.GC_FGD, cv2.GC_PR_FGD)) * np.uint8(255)
 
 
 def _scaled(marks: np.ndarray, size: list[int]) -> np.ndarray:

@@ -80,7 +80,7 @@ def grabcut(image, boxes):
 
 def disc(height, width):
     y, x = np.mgrid[:height, :width]
-    figure = np.hypot(y - height / 2, x - width / 2) < height / 4
+    figure = np.hypot(y - height / 2, x - width / 2) < height / 3.5
     noise = np.random.default_rng(0).integers(0, 40, (height, width, 3))
     return (np.where(figure[..., None], [200, 20, 20], [20, 120, 60]) + noise).astype("u1"), figure
 
@@ -90,6 +90,15 @@ def test_grabcut_finds_a_plain_figure_even_in_a_box_that_fills_the_image(box):
     image, figure = disc(48, 72)
     (mask,) = masks_of(grabcut(image, [box]))
     assert np.array_equal(mask, 255 * figure[box[1] : box[3], box[0] : box[2]])
+
+
+def test_grabcut_keeps_a_small_dull_figure():
+    """Its colours overlap the ground's, so the empty mask is the cheapest cut of the bare box."""
+    random = np.random.default_rng(0)
+    image = random.normal(90, 6, (40, 60, 3))
+    image[12:28, 22:32] -= 8
+    (mask,) = masks_of(grabcut(image.astype(np.uint8), [[21, 11, 33, 29]]))
+    assert mask[6:12, 5:7].all() and not mask[0].any()
 
 
 def test_grabcut_cuts_a_large_box_at_a_smaller_size():
