@@ -41,8 +41,8 @@ class Watch:
         return f"the {self._culprit(running)} node hung: no frame for {self._silence:.0f} s"
 
     def _culprit(self, running: Collection[str]) -> str:
-        """The first that is behind the reader. If none is, the first that has not ended."""
-        counts = dict(zip(self._nodes, self._frames, strict=True))
-        sent = self._frames[0]
-        behind = [node for node in self._nodes if node in running and counts[node] < sent]
-        return (behind or [node for node in self._nodes if node in running])[0]
+        """The first that is amid a frame; or else behind the reader; or else has not ended."""
+        places = [place for place, node in enumerate(self._nodes) if node in running]
+        working = [place for place in places if self._tally.working[place]]
+        behind = [place for place in places if self._frames[place] < self._frames[0]]
+        return self._nodes[(working or behind or places)[0]]

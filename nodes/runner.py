@@ -122,6 +122,7 @@ class Runner:
 
     def _step(self, worker: Worker, parcel: Parcel) -> bool:
         """Pass one frame on. False when the source has none left."""
+        self._tally.working[self._place] = 1
         inputs, admitted = parcel.parts, parcel.admitted
         if self._feed is not None:
             admitted = time.monotonic()
@@ -137,6 +138,7 @@ class Runner:
             self._mailbox.post(listener, Parcel(parcel.index, admitted, parts, usage))
         if (parcel.index + 1) % self._job.burst == 0:
             self._mailbox.flush()
+        self._tally.working[self._place] = 0
         return True
 
 

@@ -9,6 +9,7 @@ class Tally:
     """Counters in a shelf's spare `slot`, by the node's place in the graph."""
 
     def __init__(self, shelf: int, slot: int, nodes: int) -> None:
-        counters = memoryview(mmap.mmap(shelf, 16 * nodes, offset=slot * SLOT_BYTES)).cast("q")
+        counters = memoryview(mmap.mmap(shelf, 24 * nodes, offset=slot * SLOT_BYTES)).cast("q")
         self.frames = counters[:nodes]  # finished
-        self.compiling = counters[nodes:]  # kernels under way
+        self.compiling = counters[nodes : 2 * nodes]  # kernels under way
+        self.working = counters[2 * nodes :]  # 1 from taking a frame until it is passed on

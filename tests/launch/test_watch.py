@@ -10,7 +10,8 @@ NODES = ["reader", "unary", "crf", "visualiser"]
 
 class Run:
     def __init__(self):
-        self.tally = SimpleNamespace(frames=np.zeros(4, int), compiling=np.zeros(4, int))
+        frames, compiling, working = np.zeros((3, 4), int)
+        self.tally = SimpleNamespace(frames=frames, compiling=compiling, working=working)
         self.watch = Watch(self.tally, NODES, first_frames=4)
 
     def wait(self, seconds, frames, unready=(), running=NODES):
@@ -32,6 +33,12 @@ def test_the_hung_node_is_named(frames, running, node):
     run = Run()
     assert not run.wait(14, frames, running=running)
     assert run.wait(2, frames, running=running).startswith(f"the {node} node hung")
+
+
+def test_a_reader_that_hangs_with_half_a_burst_unsent_is_to_blame():
+    run = Run()
+    run.tally.working[0] = 1
+    assert "reader" in run.wait(16, [22, 20, 20, 20])
 
 
 def test_a_model_that_takes_half_a_minute_a_frame_has_not_hung():
