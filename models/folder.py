@@ -44,10 +44,11 @@ class Model:
     def open(cls, folder: Path | str = BUNDLED) -> Self:
         path = Path(folder, MANIFEST)
         try:
-            return cls(path.parent, msgspec.json.decode(path.read_bytes(), type=Manifest))
+            text = path.read_text("utf-8-sig")
+            return cls(path.parent, msgspec.json.decode(text, type=Manifest))
         except OSError as error:
             raise InputError(f"{folder} is not a model: {MANIFEST}: {error.strerror}") from error
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeError) as error:
             raise InputError(f"{path}: {error}") from error
 
     @property

@@ -7,7 +7,8 @@ from .lucas_kanade import estimate, pyramid
 from .warps import CELL, warp_planes
 
 # Images are scaled to this mean local contrast, so that dusk and noon are judged alike.
-CONTRAST = 6
+CONTRAST, LEAST_CONTRAST = 6, 2
+BLACK = 2  # grey levels
 AGREE, DISAGREE = 3, 14  # mismatches that leave full trust, and none
 RAGGED = 10  # the mismatch that a step counts as, for each cell that it strays from those around it
 # Mean trusts. Below SURE any match may be chance, below DOUBT none counts, and below CUT the two
@@ -28,8 +29,10 @@ class Flow:
         earlier, self._before = self._before, grey
         if earlier is None or earlier.shape != grey.shape:
             return None, None
-        gain = CONTRAST / max(cv2.mean(cv2.absdiff(grey, cv2.blur(grey, (5, 5))))[0], 2)
-        changes = np.sort(grey[::4, ::4].astype(np.int16) - earlier[::4, ::4], axis=None)
+        shown = _between_bars(cv2.max(grey, earlier))
+        new, old = grey[shown], earlier[shown]
+        gain = CONTRAST / max(cv2.mean(cv2.absdiff(new, cv2.blur(new, (5, 5))))[0], LEAST_CONTRAST)
+        changes = np.sort(new[::4, ::4].astype(np.int16) - old[::4, ::4], axis=None)
         exposure = np.float32(changes[len(changes) // 2])
         now, before = pyramid(grey * np.float32(gain)), pyramid((earlier + exposure) * gain)
         rough = estimate(now, before)
@@ -39,8 +42,14 @@ class Flow:
         strays = cv2.absdiff(rough, cv2.blur(rough, (7, 7)))
         doubt = cv2.scaleAdd(strays[..., 0] + strays[..., 1], RAGGED, cv2.blur(mismatch, (3, 3)))
         trust = cv2.LUT(cv2.convertScaleAbs(doubt), _TRUST)
-        overall = cv2.mean(trust)[0] / 255
+        overall = cv2.mean(trust[shown])[0] / 255
         if overall < CUT:
             return None, None
         belief = min(max((overall - DOUBT) / (SURE - DOUBT), 0), 1)
         return flow, cv2.convertScaleAbs(trust, alpha=belief)
+
+
+def _between_bars(grey: np.ndarray) -> tuple[slice, slice]:
+    """Black bars match in any two frames, and would hide a cut."""
+    x, y, width, height = cv2.boundingRect((grey > BLACK).view(np.uint8))
+    return (slice(y, y + height), slice(x, x + width)) if width else (slice(None), slice(None))

@@ -21,17 +21,16 @@ import onnxruntime
 class OnnxNetwork:
     def __init__(self, model: Model, threads: int, key_age: float, key_doubt: float) -> None:
         self._model = model
-        self._deep = _session(model.file("context.onnx"), threads)
-        self._shallow = _session(model.file("detail.onnx"), threads)
+        self._deep = _session(model.file("context.onnx"), ["image"], threads)
+        self._shallow = _session(model.file("detail.onnx"), ["image", "context"], threads)
         self._key_frames = KeyFrames(self._context, key_age, key_doubt)
 
     def warm_up(self) -> None:
         image = np.zeros((64, 64, 4), np.uint8)
-        costs, _ = self._detail(
-            image, warp_features(self._context(image), np.zeros((8, 8, 2), "float32"))
-        )
-        if len(costs) != len(self._model.classes):
-            raise InputError(f"the network in {self._model.folder} does not fit its manifest")
+        model, still = self._model, np.zeros((8, 8, 2), np.float32)
+        costs, centres = self._detail(image, warp_features(self._context(image), still))
+        if (len(costs), len(centres) - 4) != (len(model.classes), len(model.things)):
+            raise InputError(f"the network in {model.folder} does not fit its manifest's classes")
 
     def step(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """Costs and detection maps."""
@@ -49,12 +48,15 @@ class OnnxNetwork:
         return costs_of(logits), np.concatenate([scores, boxes])
 
 
-def _session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def _session(path: Path, inputs: list[str], threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors share no narrower base
         raise InputError(f"{path} is not an ONNX network: {error}") from error
+    if [one.name for one in session.get_inputs()] != inputs:
+        raise InputError(f"{path} is another network: it must take {' and '.join(inputs)}")
+    return session

@@ -37,6 +37,14 @@ def test_a_cut_or_a_new_size_has_no_flow():
     assert between(texture(0), texture(0)[:200]) == (None, None)
 
 
+def test_black_bars_do_not_hide_a_cut():
+    first, second = (
+        np.pad(texture(seed)[:, :120], [(0, 0), (200, 200), (0, 0)]) for seed in (0, 1)
+    )
+    assert between(first, second) == (None, None)
+    assert between(first, first)[1].min() == 255
+
+
 def test_something_new_is_not_trusted():
     before, now = texture(0), texture(0)
     now[100:140, 200:240] = 255
