@@ -25,7 +25,7 @@ class NetworkUnary:
 
     class Settings(_Settings, frozen=True):
         key_age: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.15
-        key_doubt: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.18
+        key_doubt: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.15
 
     def __init__(self, settings: Settings, model: Model) -> None:
         if settings.device == "cuda":
