@@ -27,6 +27,7 @@ from ..stream.parcels import select
 from ..stream.video.decoded import Decoded
 from .errors import RunError
 from .plan import Plan, make_plan
+from .processes import CORES
 
 __all__ = [
     "InputError",
@@ -78,6 +79,8 @@ class Labeller:
     ) -> None:
         plan = make_plan(preset, model, settings)
         self.classes = plan.model.classes
+        if plan.choices["unary"].model == "network":  # no other stage runs beside it here
+            plan.choices["unary"].settings.setdefault("threads", min(CORES, 4))
         with _one_opencv_thread():
             self._stages = [
                 (choice.listens, Worker(choice, plan.model))

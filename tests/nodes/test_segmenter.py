@@ -143,3 +143,27 @@ def test_an_absent_gpu_is_an_error():
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "NUMBA_ENABLE_CUDASIM": "0"}
     result = subprocess.run([sys.executable, "-c", script], env=hidden, capture_output=True)
     assert b"InputError: device cuda needs an NVIDIA GPU" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("time", "shift", "thing", "cut", "kept"),
+    [
+        (0.1, 1, 8, False, True),
+        (0.2, 1, 8, False, False),
+        (0.1, 15, 8, False, False),
+        (0.1, 1, 9, False, False),
+        (0.1, 1, 8, True, False),
+    ],
+)
+def test_a_mask_serves_again_only_for_a_steady_box(time, shift, thing, cut, kept):
+    def masks(stage, time, seed, shift, thing, flow):
+        boxes = np.float32([[100 + shift, 90, 160 + shift, 130]])
+        frame = Frame(time, Street(seed, 320, 180).draw(0).image, flow, None)
+        return stage.step(frame, Detections(boxes, np.uint8([thing]), np.float32([1]))).masks
+
+    stage, fresh = (HoughSegmenter(HoughSegmenter.Settings(), Model.open()) for _ in range(2))
+    first = masks(stage, 0, 0, 0, 8, None)
+    second = time, 1, shift, thing, None if cut else np.zeros((45, 80, 2), np.float32)
+    alone = masks(fresh, *second)
+    assert (alone != first).any()
+    assert (masks(stage, *second) == (first if kept else alone)).all()
