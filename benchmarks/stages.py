@@ -1,6 +1,6 @@
 """Add the pipeline's stages one at a time, and measure each on a labelled split.
 
-python benchmarks/stages.py CAMVID [--split val] [--fps 15] [--preset NAME] [--model DIR]
+python benchmarks/stages.py CAMVID [--split val] [--fps 15] [--model DIR]
 """
 
 # The checker cannot follow the mapping from these folders to the installed package.
@@ -33,7 +33,6 @@ def main() -> None:
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--split", default="val")
     parser.add_argument("--fps", type=float, default=15)
-    parser.add_argument("--preset", default="realtime")
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
     pairs = camvid.pairs(arguments.dataset, arguments.split)
@@ -45,7 +44,7 @@ def main() -> None:
     for row, name in enumerate(STAGES):
         later = list(STAGES.values())[row + 1 :]
         settings = {key: value for off in later for key, value in off.items()}
-        labeller = Labeller(preset=arguments.preset, model=arguments.model, settings=settings)
+        labeller = Labeller(model=arguments.model, settings=settings | {"unary.threads": 1})
         confusion, labels, seconds = Confusion([one.name for one in labeller.classes]), [], []
         for number, (image, truth) in enumerate(zip(images, truths, strict=True)):
             began = time.process_time()

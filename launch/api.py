@@ -87,6 +87,8 @@ class Labeller:
                 for node, choice in plan.choices.items()
                 if node != "visualiser"
             ]
+            for _, worker in self._stages:
+                worker.warm_up()
         self._number, self._time = 0, -math.inf
 
     def push(self, image: np.ndarray, time: float) -> Result:
@@ -97,8 +99,7 @@ class Labeller:
             raise InputError(f"a time must be a number of seconds, not {time!r}")
         if time < self._time:
             raise InputError(f"time ran backwards, from {self._time} to {time}")
-        # A copy, since stages remember frames and a camera may reuse its buffer.
-        messages = {"decoded": Decoded.from_array(image.copy(), self._number, float(time))}
+        messages = {"decoded": Decoded.from_array(image, self._number, float(time))}
         self._number, self._time = self._number + 1, time
         with _one_opencv_thread():
             for listens, worker in self._stages:

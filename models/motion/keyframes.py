@@ -36,7 +36,7 @@ class KeyFrames:
             flow is None
             or trust is None
             or self._period > SLOW
-            or not 0 <= time - self._time < self._most_age
+            or not 0 < time - self._time < self._most_age
             or cv2.mean(trust)[0] < self._least_trust
             or _unexplained(trust) > MOST_UNEXPLAINED
         ):

@@ -31,6 +31,7 @@ class Decoded:
         if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8:
             raise InputError(f"an image must be (H, W, 3) uint8 RGB, not {rgb.shape} {rgb.dtype}")
         check_size("the image", rgb.shape[1], rgb.shape[0])
+        # A copy, since stages remember frames and a camera may reuse its buffer.
         return cls(number, time, 1 / FPS, numbered(number), Rgb(rgb.copy()))
 
 

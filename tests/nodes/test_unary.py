@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from scenelabel.launch.api import Labeller
 from scenelabel.models.datasets.street import Street
 from scenelabel.models.folder import BUNDLED, MANIFEST, Model
 from scenelabel.nodes.unary import NetworkUnary
@@ -46,8 +47,9 @@ def test_a_manifest_with_other_things_is_refused(folder, changed):
     manifest = json.loads((folder / MANIFEST).read_text())
     manifest["classes"][changed]["thing"] ^= True
     (folder / MANIFEST).write_text(json.dumps(manifest))
+    shutil.copy(BUNDLED / "forest.npz", folder)
     with pytest.raises(InputError, match="does not fit"):
-        ready(folder)
+        Labeller(model=folder)
 
 
 def test_the_wrong_graph_is_refused(folder):

@@ -30,14 +30,18 @@ def test_a_slow_source_has_only_key_frames_but_a_fast_one_that_skips_does_not():
 
 
 def test_a_cut_a_doubt_and_a_step_back_in_time_each_get_one():
-    steps = [(1, STILL, SURE), (1, None, None), (1, STILL, SURE), (1, STILL, SURE // 2)]
+    steps = [(1, STILL, SURE), (1.01, None, None), (1.02, STILL, SURE), (1.03, STILL, SURE // 2)]
     assert key_numbers([*steps, (0, STILL, SURE)]) == [0, 1, 3, 4]
+
+
+def test_a_clock_that_stands_still_does_not_keep_old_features():
+    assert key_numbers([(0, STILL, SURE)] * 3) == [0, 1, 2]
 
 
 def test_a_patch_that_the_flow_cannot_explain_gets_one_but_a_rim_does_not():
     patch, rim = SURE.copy(), SURE.copy()
     patch[:3, :3] = rim[4, :9] = 0
-    assert key_numbers([(0, STILL, SURE), (0, STILL, rim), (0, STILL, patch)]) == [0, 2]
+    assert key_numbers([(0, STILL, SURE), (0.01, STILL, rim), (0.02, STILL, patch)]) == [0, 2]
 
 
 def test_steps_add_up_between_key_frames():
