@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import signal
 import sys
 from argparse import Action, ArgumentParser
 from typing import Any, NoReturn
@@ -85,6 +86,7 @@ def _parser() -> ArgumentParser:
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's & leaves it ignored
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
