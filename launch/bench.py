@@ -2,15 +2,15 @@
 
 import json
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..nodes.job import Clip
 from ..stream.errors import InputError
+from . import options
 from .epoch import FILE_PACE
-from .options import clip_from, plan_from
 from .plan import Plan
 from .processes import CORES
 from .progress import followed
@@ -21,17 +21,26 @@ FEWEST_FRAMES = shortest_steady_run(FILE_PACE.in_flight)
 LIVE_SECONDS = 10.0  # of a camera or a stream, unless told otherwise
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", nargs="?", metavar="SOURCE", help="default: a synthetic street")
+    add("--frames", type=options.positive, metavar="N", help="repeat or cut the source to N frames")
+    add("--json", action="store_true", help="print one JSON object")
+    options.add_clip_options(parser)
+    options.add_model_options(parser)
+
+
 def run(arguments: Namespace) -> None:
     if arguments.frames and arguments.frames < FEWEST_FRAMES:
         raise InputError(f"a steady rate needs --frames {FEWEST_FRAMES} or more")
-    plan = plan_from(arguments)
+    plan = options.plan_from(arguments)
     with tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch:
         source = arguments.source
         if source is None:
             from .demo import write_street
 
             source = write_street(Path(scratch))
-        clip = clip_from(arguments, str(source), arguments.frames)
+        clip = options.clip_from(arguments, str(source), arguments.frames)
         if not clip.address:
             clip = replace(clip, loop_to=clip.frames, frames=None)
         elif not clip.frames and not clip.duration:

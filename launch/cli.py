@@ -10,11 +10,25 @@ from typing import Any, NoReturn
 
 from ..stream.errors import DiskError, InputError
 from ..stream.video.address import without_secrets
-from . import options, train
 from .errors import RunError
 from .processes import ONE_THREAD
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+# Each command's module, which has `add_arguments(parser)` and `run(arguments)`, and its summary
+COMMANDS = {
+    "demo": ("demo", "label a built-in synthetic street"),
+    "label": ("label", "label a video, images, a camera or a stream"),
+    "batch": ("batch.command", "label many videos, on this machine or a Ray cluster"),
+    "replay": ("replay", "play a recording, or run its nodes again"),
+    "export": ("export", "write results as COCO or MOT"),
+    "bench": ("bench", "measure speed and memory, writing nothing"),
+    "eval": ("evaluate", "measure accuracy on a labelled dataset"),
+    "train": ("train", "train a model on your own masks and boxes"),
+    "download": ("download", "fetch the CamVid dataset"),
+    "node": ("remote.node", "run one node here, for a pipeline on another host"),
+    "keys": ("remote.keys", "make the keys that nodes on other hosts need"),
+}
 
 
 class _Parser(ArgumentParser):
@@ -30,70 +44,33 @@ class _Version(Action):
         sys.exit()
 
 
-def _parser() -> ArgumentParser:
+def _parser(chosen: str) -> ArgumentParser:
     parser = _Parser(
         prog="scenelabel",
         description="Label every pixel of driving video, and track cars and pedestrians.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def command(name: str, module: str, summary: str) -> ArgumentParser:
+    for name, (module, summary) in COMMANDS.items():
         added = commands.add_parser(name, help=summary, description=summary)
-        added.set_defaults(module=module)
-        return added
-
-    demo = command("demo", "demo", "label a built-in synthetic street")
-    options.add_output_options(demo, "scenelabel-demo")
-
-    label = command("label", "label", "label a video, images, a camera or a stream")
-    label.add_argument(
-        "source", metavar="SOURCE", help="a file, a folder, a camera's number or device, or a URL"
-    )
-    label.add_argument("--frames", type=options.positive, metavar="N", help="stop after N frames")
-    label.add_argument("--resume", action="store_true", help="continue an interrupted run in DIR")
-    options.add_output_options(label, "NAME-labelled, in the current folder")
-    options.add_clip_options(label)
-
-    replay = command("replay", "replay", "play a recording, or run its nodes again")
-    replay.add_argument("recording", metavar="RECORDING", help="a recording.mcap, or its folder")
-    options.add_output_options(replay, "NAME-replayed, in the current folder")
-    options.add_replay_options(replay)
-
-    bench = command("bench", "bench", "measure speed and memory, writing nothing")
-    bench.add_argument("source", nargs="?", metavar="SOURCE", help="default: a synthetic street")
-    bench.add_argument(
-        "--frames", type=options.positive, metavar="N", help="repeat or cut the source to N frames"
-    )
-    options.add_clip_options(bench)
-
-    evaluate = command("eval", "evaluate", "measure accuracy on a labelled dataset")
-    evaluate.add_argument("dataset", metavar="DATASET", help="holds SPLIT/ and SPLITannot/")
-    evaluate.add_argument("--split", default="test", help="default: test")
-    evaluate.add_argument("--fps", type=float, help="the frame rate, if the split is a video")
-
-    for watched in (demo, label, replay):
-        options.add_audience_options(watched)
-    for measuring in (bench, evaluate):
-        measuring.add_argument("--json", action="store_true", help="print one JSON object")
-    for labelling in (demo, label, replay, bench, evaluate):
-        options.add_model_options(labelling)
-    replay.set_defaults(preset=None, device=None)  # the recorded settings
-    train.add_arguments(command("train", "train", "train a model on labelled data"))
+        if name == chosen:
+            command = importlib.import_module(f".{module}", __package__)
+            command.add_arguments(added)
+            added.set_defaults(run=command.run)
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    argv = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if argv[0] != "train":
+        os.environ.update(ONE_THREAD)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's & leaves it ignored
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parser().parse_args(argv or ["--help"])
-        if arguments.module != "train":
-            os.environ.update(ONE_THREAD)
-        importlib.import_module(f".{arguments.module}", __package__).run(arguments)
+        arguments = _parser(argv[0]).parse_args(argv)
+        arguments.run(arguments)
     except InputError as error:
         return _complain(error, BAD_INPUT)
     except RunError as error:

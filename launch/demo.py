@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,16 +12,22 @@ import av
 from ..models.datasets.street import Street
 from ..nodes.job import Clip
 from ..stream.outputs.names import OVERLAY, RUN
+from . import options
 from .audience import audience_from
 from .label import label, refuse_early
-from .options import outputs_from, plan_from
 
 TITLE = "<the demo's synthetic street>"
 FRAMES, FPS = 120, 30
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_output_options(parser, "scenelabel-demo")
+    options.add_audience_options(parser)
+    options.add_model_options(parser)
+
+
 def run(arguments: Namespace) -> None:
-    plan, outputs = plan_from(arguments), outputs_from(arguments)
+    plan, outputs = options.plan_from(arguments), options.outputs_from(arguments)
     out, overwrite = None, arguments.overwrite
     if arguments.out or arguments.save or not arguments.view:
         out = Path(arguments.out or "scenelabel-demo")

@@ -1,7 +1,7 @@
 """`scenelabel eval`: the whole pipeline's accuracy on a labelled split."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..models.datasets import camvid
@@ -9,15 +9,24 @@ from ..models.datasets.metrics import Confusion, Scores
 from ..nodes.job import Clip
 from ..stream.errors import InputError
 from ..stream.outputs.result import scale_map
-from .options import plan_from
+from . import options
 from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", metavar="DATASET", help="holds SPLIT/ and SPLITannot/")
+    add("--split", default="test", help="default: test")
+    add("--fps", type=float, help="the frame rate, if the split is a video")
+    add("--json", action="store_true", help="print one JSON object")
+    options.add_model_options(parser)
+
+
 def run(arguments: Namespace) -> None:
     root, split = Path(arguments.dataset), arguments.split
-    frames, scores = evaluate(plan_from(arguments), root, split, arguments.fps)
+    frames, scores = evaluate(options.plan_from(arguments), root, split, arguments.fps)
     print(_json(frames, scores) if arguments.json else _table(frames, scores))
 
 

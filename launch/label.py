@@ -2,7 +2,7 @@
 
 import os
 import re
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,23 +16,34 @@ from ..stream.errors import InputError
 from ..stream.outputs import names
 from ..stream.outputs.folder import Run, claim
 from ..stream.outputs.resume import find_seam, fingerprint, read_run, refuse_changes
+from . import options
 from .audience import Audience, audience_from, listens_of
-from .options import clip_from, outputs_from, plan_from
 from .plan import Plan
 from .progress import followed
 from .runfile import RunFile
 from .supervisor import Pipeline
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="a file, a folder, a camera's number or device, or a URL")
+    add("--frames", type=options.positive, metavar="N", help="stop after N frames")
+    add("--resume", action="store_true", help="continue an interrupted run in DIR")
+    options.add_output_options(parser, "NAME-labelled, in the current folder")
+    options.add_clip_options(parser)
+    options.add_audience_options(parser)
+    options.add_model_options(parser)
+
+
 def run(arguments: Namespace) -> None:
-    clip = clip_from(arguments, arguments.source, frames=arguments.frames)
+    clip = options.clip_from(arguments, arguments.source, frames=arguments.frames)
     if arguments.resume and (clip.live or arguments.overwrite):
         raise InputError("--resume is for files, and goes with neither --live nor --overwrite")
     out = None
     if arguments.out or arguments.save or arguments.resume or not arguments.view:
         out = Path(arguments.out or f"{_short_name(clip)}-labelled")
         refuse_early(out, arguments.overwrite or arguments.resume, resumable=not clip.live)
-    plan, outputs = plan_from(arguments), outputs_from(arguments, clip.live)
+    plan, outputs = options.plan_from(arguments), options.outputs_from(arguments, clip.live)
     if arguments.resume and names.is_recorded(outputs):
         raise InputError("a recording cannot be resumed: label again, with --overwrite")
     resume = bool(arguments.resume and out and (out / names.RUN).exists())

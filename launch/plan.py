@@ -44,13 +44,16 @@ def make_plan(
     settings: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Lay `settings`, keyed like "crf.ignore", over a preset. Each stage checks its own values."""
-    tables, settings = read_preset(preset), settings or {}
+    tables, opened = read_preset(preset), Model.open(BUNDLED if model is None else model)
+    settings = {f"{node}.model": name for node, name in opened.stages.items()} | {
+        **(settings or {})
+    }
     for node in tables.keys() & GRAPH.keys():  # another model shares no settings with the preset's
         if (wanted := settings.get(f"{node}.model")) and wanted != choose(node, tables).model:
             tables[node] = {}
     assign(tables, settings)
     choices = {node: choose(node, tables) for node in GRAPH}
-    return Plan(str(preset), Model.open(BUNDLED if model is None else model), choices)
+    return Plan(str(preset), opened, choices)
 
 
 def assign(tables: dict[str, Any], settings: Mapping[str, Any]) -> None:

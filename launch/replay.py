@@ -4,7 +4,7 @@ import math
 import os
 import sys
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
@@ -21,10 +21,10 @@ from ..stream.outputs.folder import Run, claim
 from ..stream.outputs.resume import fingerprint
 from ..stream.parcels import select, topic
 from ..stream.recording.reader import Recording
+from . import options
 from .audience import Audience, audience_from, listens_of
 from .deck import Deck
 from .label import describe_model, refuse_early
-from .options import outputs_from, settings_from
 from .plan import Plan
 from .player import Player, as_node
 from .progress import followed
@@ -58,6 +58,15 @@ class Replay:
             self.dropped = self.player.recording.dropped
 
 
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("recording", metavar="RECORDING", help="a recording.mcap, or its folder")
+    options.add_output_options(parser, "NAME-replayed, in the current folder")
+    options.add_replay_options(parser)
+    options.add_audience_options(parser)
+    options.add_model_options(parser)
+    parser.set_defaults(preset=None, device=None)  # the recorded settings
+
+
 def run(arguments: Namespace) -> None:
     path = Path(arguments.recording)
     path = path / names.RECORDING if os.path.isdir(path) else path  # noqa: PTH112
@@ -66,7 +75,7 @@ def run(arguments: Namespace) -> None:
         if arguments.out or arguments.save or not arguments.view:
             name = path.absolute().parent.name if path.name == names.RECORDING else path.stem
             out = Path(arguments.out or f"{name.removesuffix('-labelled')}-replayed")
-            outputs = outputs_from(arguments)
+            outputs = options.outputs_from(arguments)
             refuse_early(out, arguments.overwrite)
         chosen = arguments.first, arguments.preset, arguments.model, _settings(arguments, recording)
         plan = plan_replay(recording, *chosen, outputs)
@@ -93,7 +102,7 @@ def _settings(arguments: Namespace, recording: Recording) -> dict[str, Any]:
         if arguments.device == "cpu" and node in MODELS
         if isinstance(table, dict) and table.get("device") == "cuda"
     }
-    return moved | settings_from(arguments)
+    return moved | options.settings_from(arguments)
 
 
 def _watch(recording: Recording, plan: Plan, arguments: Namespace) -> None:

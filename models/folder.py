@@ -59,6 +59,11 @@ class Model:
     def things(self) -> list[int]:
         return thing_ids(self.classes)
 
+    @property
+    def stages(self) -> dict[str, str]:
+        """By node, the models that this folder needs in place of a preset's."""
+        return {}
+
     def file(self, name: str) -> Path:
         path = self.folder / name
         if not path.is_file():

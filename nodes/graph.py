@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Stage(NamedTuple):
-    """A class in its node's module, and what its `step` is given.
+    """A class in this package, as MODULE.CLASS, and what its `step` is given.
 
     It listens to whole topics or to single fields: "unary.centres" arrives as `centres`.
     """
@@ -20,33 +20,36 @@ class Node(NamedTuple):
 
 # A node listens only to those above it.
 GRAPH = {
-    "reader": Node(("picture", "frame"), {"video": Stage("Reader", ("decoded",))}),
+    "reader": Node(("picture", "frame"), {"video": Stage("reader.Reader", ("decoded",))}),
     "unary": Node(
         ("unary",),
         {
-            "network": Stage("NetworkUnary", ("frame",)),
-            "teacher": Stage("TeacherUnary", ("frame",)),
-            "textons": Stage("TextonUnary", ("frame",)),
+            "network": Stage("unary.NetworkUnary", ("frame",)),
+            "teacher": Stage("unary.TeacherUnary", ("frame",)),
+            "textons": Stage("unary.TextonUnary", ("frame",)),
         },
     ),
     "detector": Node(
         ("detections",),
         {
-            "centres": Stage("CentreDetector", ("frame.image.shape", "unary.centres")),
-            "hog": Stage("HogDetector", ("frame", "unary.costs")),
-            "hough": Stage("HoughDetector", ("frame", "unary.costs")),
-            "coco": Stage("CocoDetector", ("picture", "frame")),
+            "centres": Stage("detector.CentreDetector", ("frame.image.shape", "unary.centres")),
+            "hog": Stage("detector.HogDetector", ("frame", "unary.costs")),
+            "hough": Stage("detector.HoughDetector", ("frame", "unary.costs")),
+            "coco": Stage("detector.CocoDetector", ("picture", "frame")),
         },
     ),
     "segmenter": Node(
         ("figures",),
         {
-            "hough": Stage("HoughSegmenter", ("frame", "detections")),
-            "grabcut": Stage("GrabCutSegmenter", ("frame", "detections")),
+            "hough": Stage("segmenter.HoughSegmenter", ("frame", "detections")),
+            "grabcut": Stage("segmenter.GrabCutSegmenter", ("frame", "detections")),
+            "blobs": Stage("blobs.BlobSegmenter", ("frame", "detections")),
         },
     ),
-    "crf": Node(("scene",), {"expansion": Stage("Crf", ("frame", "unary", "figures"))}),
-    "visualiser": Node(("written",), {"files": Stage("Visualiser", ("picture", "scene"))}),
+    "crf": Node(("scene",), {"expansion": Stage("crf.Crf", ("frame", "unary", "figures"))}),
+    "visualiser": Node(
+        ("written",), {"files": Stage("visualiser.Visualiser", ("picture", "scene"))}
+    ),
 }
 
 # The launcher admits each frame by publishing this topic. The reader's process then decodes it.

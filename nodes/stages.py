@@ -29,8 +29,8 @@ class Choice:
     def load(self) -> tuple[Any, Any]:
         """The stage's class and its checked settings."""
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        module = importlib.import_module(f".{self.node}", __package__)
-        kind = getattr(module, GRAPH[self.node].models[self.model].name)
+        module, name = GRAPH[self.node].models[self.model].name.split(".")
+        kind = getattr(importlib.import_module(f".{module}", __package__), name)
         return kind, _checked(self, kind.Settings)
 
 

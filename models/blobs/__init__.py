@@ -1,0 +1,1 @@
+"""The blob model of Larlus, Verbeek and Jurie."""
