@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from ..models.crf.evidence import NAT
 from ..models.crf.expansion import CYCLES
 from ..models.crf.fitted import FILE, load_fitted
 from ..models.crf.labelling import (
@@ -24,7 +23,7 @@ from ..models.crf.objects import NO_FIGURES
 from ..models.folder import Model
 from ..models.motion.memory import MOST_SHARE, Memory
 from ..models.motion.tracks import Tracker
-from ..stream.messages import Figures, Frame, Scene, Unary
+from ..stream.messages import NAT, Figures, Frame, Scene, Unary
 from ..stream.seam import Seam
 
 

@@ -1,6 +1,5 @@
 """The unary classifier: what each pixel looks like, before any smoothing."""
 
-import os
 from typing import Annotated, Literal
 
 import msgspec
@@ -11,8 +10,7 @@ from ..models.network.layout import BASE
 from ..models.network.sizing import enlarged
 from ..stream.errors import needs_extra
 from ..stream.messages import Frame, Unary
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from .cores import CORES, NETWORK_THREADS
 
 
 class _Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,8 +35,7 @@ class NetworkUnary:
         else:
             from ..models.network.realtime import OnnxNetwork
 
-            # The other five nodes need about one core between them.
-            threads = settings.threads or min(max(CORES - 2, 1), 4)
+            threads = settings.threads or NETWORK_THREADS
             self._network = OnnxNetwork(model, threads, settings.key_age, settings.key_doubt)
 
     def warm_up(self) -> None:

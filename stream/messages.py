@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 UNLABELLED = 255
+NAT = 16  # in the unit of `Unary.costs`
+FLOW_CELL = 4  # working pixels along the side of a cell of `Frame.flow`
 
 
 @dataclass(frozen=True, slots=True)

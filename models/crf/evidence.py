@@ -9,11 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ...stream.messages import FLOW_CELL, NAT
 from ..jit import kernel
 
-NAT = 16  # in the unit of the costs
 ODDS = np.exp(-np.arange(256) / NAT).astype(np.float32)
-CELL = 4  # pixels along the side of one cell of `hold`
 FAR = 1024  # more than any class can cost
 
 
@@ -21,7 +20,7 @@ class Evidence(NamedTuple):
     wide: np.ndarray  # (classes, h, W) uint8
     rows: np.ndarray  # (H, 4) uint16: the rows of `wide` above and below, and their shares of 256
     previous: np.ndarray  # (H, W) uint8
-    hold: np.ndarray  # (H / CELL, W) uint8
+    hold: np.ndarray  # (H / FLOW_CELL, W) uint8
 
 
 def gather_evidence(
@@ -35,7 +34,7 @@ def gather_evidence(
     A pixel pays `hold`, (H/4, W/4) uint8, to differ from `previous`, (H, W) uint8.
     """
     height, width = shape
-    cells = (-(-height // CELL), -(-width // CELL))
+    cells = (-(-height // FLOW_CELL), -(-width // FLOW_CELL))
     if costs.dtype != np.uint8 or costs.ndim != 3 or not costs.size or len(costs) > 255:
         raise ValueError(f"costs must be up to 255 uint8 planes, not {costs.dtype} {costs.shape}")
     if previous is None and hold is None:
@@ -52,7 +51,7 @@ def gather_evidence(
         wide.reshape(classes, h, width),
         _row_blends(h, height),
         np.require(previous, np.uint8, ["C", "W"]),
-        np.ascontiguousarray(hold.repeat(CELL, axis=1)[:, :width], np.uint8),
+        np.ascontiguousarray(hold.repeat(FLOW_CELL, axis=1)[:, :width], np.uint8),
     )
 
 
@@ -96,7 +95,7 @@ def best_labels(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     margins = np.empty((height, width), np.int16)
     least = np.empty(width, np.int16)
     for y in range(height):
-        best, second, before, held = labels[y], margins[y], previous[y], hold[y // CELL]
+        best, second, before, held = labels[y], margins[y], previous[y], hold[y // FLOW_CELL]
         shares = rows[y, 2], rows[y, 3]
         for x in range(width):
             least[x] = second[x] = FAR
@@ -124,7 +123,7 @@ def costs_at(evidence: Evidence, pixels: np.ndarray) -> np.ndarray:
         y, x = np.uint32(pixels[i]) // width, np.uint32(pixels[i]) % width
         above, below, shares = rows[y, 0], rows[y, 1], (rows[y, 2], rows[y, 3])
         before = previous[y, x]
-        held = hold[y // CELL, x] * (before < classes)
+        held = hold[y // FLOW_CELL, x] * (before < classes)
         for k in range(classes):
             costs[k, i] = _blend(wide[k, above, x], wide[k, below, x], shares) + held
         if held:

@@ -7,10 +7,10 @@ import cv2
 import msgspec
 import numpy as np
 
-from ...stream.messages import UNLABELLED, Detections, Figures
+from ...stream.messages import NAT, UNLABELLED, Detections, Figures
 from .contrast import potts_weights
 from .energy import Energy
-from .evidence import NAT, gather_evidence, label_probabilities
+from .evidence import gather_evidence, label_probabilities
 from .expansion import CYCLES, minimise
 from .objects import NO_FIGURES, detection_cliques, find_objects
 from .segments import segment_term

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...stream.messages import FLOW_CELL
 from ..jit import kernel
 from .energy import FINE, Energy, Hypotheses, Segments
-from .evidence import CELL, Evidence, costs_at
+from .evidence import Evidence, costs_at
 from .grouping import group
 from .objects import weight_off
 from .persistency import FREE, neighbour
@@ -59,7 +60,7 @@ def first_guess(evidence: Evidence, unary: np.ndarray, pixels: np.ndarray) -> np
     width = np.uint32(previous.shape[1])
     for i in range(len(pixels)):
         y, x = np.uint32(pixels[i]) // width, np.uint32(pixels[i]) % width
-        if hold[y // CELL, x] and previous[y, x] < len(unary):
+        if hold[y // FLOW_CELL, x] and previous[y, x] < len(unary):
             guess[i] = previous[y, x]
     return guess
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from ...stream.messages import NAT
 from ..boxes import overlap
-from ..crf.evidence import NAT
 from ..jit import kernel
 from .places import log_prior
 

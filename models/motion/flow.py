@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from ...stream.messages import FLOW_CELL
 from .lucas_kanade import estimate, pyramid
-from .warps import CELL, warp_planes
+from .warps import warp_planes
 
 # Images are scaled to this mean local contrast, so that dusk and noon are judged alike.
 CONTRAST, LEAST_CONTRAST = 6, 2
@@ -24,7 +25,7 @@ class Flow:
     def step(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | tuple[None, None]:
         """Each cell's step to the previous image, and the trust in it; None after a cut."""
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        for _ in range(CELL // 2):  # halving is OpenCV's fast path
+        for _ in range(FLOW_CELL // 2):  # halving is OpenCV's fast path
             grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         earlier, self._before = self._before, grey
         if earlier is None or earlier.shape != grey.shape:

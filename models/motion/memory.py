@@ -5,8 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ...stream.messages import FLOW_CELL
 from ..jit import kernel
-from .warps import CELL, resized_flow, warp_labels, warp_planes
+from .warps import resized_flow, warp_labels, warp_planes
 
 # Resampling blurs, and poles would fade. Sharpening follows the blur, which is none at rest: the
 # blend feeds on itself, so with any fixed amount a still scene would break into a chequerboard.
@@ -42,7 +43,7 @@ class Memory:
         past_costs, past_labels = self._past
         previous = warp_labels(past_labels, flow)
         weights = cv2.LUT(trust, _WEIGHTS)
-        for x1, y1, x2, y2 in (boxes / CELL + (0, 0, 1, 1)).astype(int).tolist():
+        for x1, y1, x2, y2 in (boxes / FLOW_CELL + (0, 0, 1, 1)).astype(int).tolist():
             inside = weights[y1:y2, x1:x2]
             np.minimum(inside, ON_OBJECTS, out=inside)
         hold = cv2.convertScaleAbs(weights, alpha=self._hold)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ...stream.messages import FLOW_CELL
 from ..boxes import overlap
 from ..jit import kernel
-from .warps import CELL
 
 PATIENCE = 0.7  # seconds for which an unseen object is still expected
 LEAST_OVERLAP = 0.25
@@ -63,10 +63,10 @@ def _follow(boxes: np.ndarray, flow: np.ndarray) -> None:
         step_x = step_y = 0.0
         for down in (0.3, 0.5, 0.7):
             for across in (0.3, 0.5, 0.7):
-                x = int(min(max((box[0] + across * (box[2] - box[0])) / CELL, 0), width - 1))
-                y = int(min(max((box[1] + down * (box[3] - box[1])) / CELL, 0), height - 1))
-                step_x += flow[y, x, 0] * CELL / 9
-                step_y += flow[y, x, 1] * CELL / 9
+                x = int(min(max((box[0] + across * (box[2] - box[0])) / FLOW_CELL, 0), width - 1))
+                y = int(min(max((box[1] + down * (box[3] - box[1])) / FLOW_CELL, 0), height - 1))
+                step_x += flow[y, x, 0] * FLOW_CELL / 9
+                step_y += flow[y, x, 1] * FLOW_CELL / 9
         for edge in range(4):
             box[edge] -= step_y if edge % 2 else step_x
 

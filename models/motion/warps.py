@@ -8,9 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ...stream.messages import FLOW_CELL
 from ..jit import kernel
-
-CELL = 4  # working pixels along the side of a flow cell
 
 
 def resized_flow(flow: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
@@ -82,20 +81,23 @@ def warp_features(features: np.ndarray, flow: np.ndarray) -> np.ndarray:
 
 @kernel
 def warp_labels(labels: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """(CELL h, CELL w) uint8 labels: each cell's block moves by whole pixels."""
+    """(FLOW_CELL h, FLOW_CELL w) uint8 labels: each cell's block moves by whole pixels."""
     height, width = labels.shape
     moved = np.empty_like(labels)
     source, target = labels.ravel(), moved.ravel()
-    for y in range(0, height, CELL):
-        for x in range(0, width, CELL):
-            step_x, step_y = flow[y // CELL, x // CELL, 0], flow[y // CELL, x // CELL, 1]
-            left = int(min(max(x + CELL * step_x + 0.5, 0), width - CELL))
-            top = int(min(max(y + CELL * step_y + 0.5, 0), height - CELL))
-            for row in range(CELL):
+    for y in range(0, height, FLOW_CELL):
+        for x in range(0, width, FLOW_CELL):
+            step_x, step_y = (
+                flow[y // FLOW_CELL, x // FLOW_CELL, 0],
+                flow[y // FLOW_CELL, x // FLOW_CELL, 1],
+            )
+            left = int(min(max(x + FLOW_CELL * step_x + 0.5, 0), width - FLOW_CELL))
+            top = int(min(max(y + FLOW_CELL * step_y + 0.5, 0), height - FLOW_CELL))
+            for row in range(FLOW_CELL):
                 there, here = (
                     np.uint64((top + row) * width + left),
                     np.uint64((y + row) * width + x),
                 )
-                for column in range(CELL):
+                for column in range(FLOW_CELL):
                     target[here + np.uint64(column)] = source[there + np.uint64(column)]
     return moved

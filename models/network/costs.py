@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...stream.messages import NAT
 from ..jit import kernel
-from .layout import COST_PER_NAT
 
 
 @kernel
@@ -19,6 +19,6 @@ def costs_of(logits: np.ndarray) -> np.ndarray:
     for label in range(classes):
         plane, out = planes[label], costs[label]
         for cell in range(len(best)):
-            cost = (best[cell] - plane[cell]) * np.float32(COST_PER_NAT) + np.float32(0.5)
+            cost = (best[cell] - plane[cell]) * np.float32(NAT) + np.float32(0.5)
             out[cell] = np.int32(min(cost, np.float32(255)))
     return costs.reshape(classes, height, width)

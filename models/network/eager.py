@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...stream.messages import Frame
+from ...stream.messages import NAT, Frame
 from .layers import load_weights, mixed_precision, open_device, place
-from .layout import COST_PER_NAT
 
 Maps = tuple[Tensor, Tensor]
 
@@ -38,7 +37,7 @@ class TorchNetwork:
         with mixed_precision(self._device):
             outputs = self._network(pixels[None].permute(0, 3, 1, 2).float())
         logits = outputs.logits[0][0].float()
-        costs = ((logits.amax(0) - logits) * COST_PER_NAT).round().clamp(max=255).byte()
+        costs = ((logits.amax(0) - logits) * NAT).round().clamp(max=255).byte()
         centres = torch.cat([outputs.scores[0], outputs.boxes[0]]).float()
         return costs.contiguous(), centres.contiguous()
 

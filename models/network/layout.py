@@ -1,7 +1,6 @@
 """Facts about the networks that training and inference share. It imports nothing."""
 
 BASE = "facebook/dinov2-small"  # what the teacher is built on
-COST_PER_NAT = 16
 
 # Detection maps have a cell for each STRIDE x STRIDE pixels: a logit for each thing class, then
 # the step to the box's centre in widths and heights, then log(width, height / PRIOR_SIDE).

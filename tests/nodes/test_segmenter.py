@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 from scenelabel.models.crf.energy import FINE
-from scenelabel.models.crf.evidence import NAT
 from scenelabel.models.crf.labelling import Weights, build_energy
 from scenelabel.models.datasets.street import Street
 from scenelabel.models.folder import Model
 from scenelabel.nodes.segmenter import GrabCutSegmenter, HoughSegmenter
-from scenelabel.stream.messages import Detections, Frame
+from scenelabel.stream.messages import NAT, Detections, Frame
 
 STREET = Street(1, 640, 360).draw(2)
 FRAME = Frame(0.0, STREET.image, None, None)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from scenelabel.models.motion.flow import Flow
-from scenelabel.models.motion.warps import CELL
+from scenelabel.stream.messages import FLOW_CELL
 
 
 def texture(seed, height=300, width=420):
@@ -26,7 +26,7 @@ def between(first, second):
 def test_finds_a_shift_in_any_light(right, down, exposure):
     scene = (texture(0) * exposure).astype(np.uint8)
     flow, trust = between(scene[20:260, 20:340], scene[20 + down :, 20 + right :][:240, :320])
-    error = np.abs(CELL * flow - (right, down))
+    error = np.abs(FLOW_CELL * flow - (right, down))
     assert np.median(error) < 0.3 + 0.03 * np.hypot(right, down)
     assert error[:3].mean() < 2.5 and error[-3:].mean() < 2.5
     assert np.median(trust) > 200

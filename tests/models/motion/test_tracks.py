@@ -1,14 +1,14 @@
 import numpy as np
 
 from scenelabel.models.motion.tracks import PATIENCE, Tracker
-from scenelabel.models.motion.warps import CELL
+from scenelabel.stream.messages import FLOW_CELL
 
 LEFT, RIGHT = [10, 10, 20, 40], [24, 10, 34, 40]
 
 
 def step(tracker, time, boxes, moved=0, classes=None):
     """`moved` is how far right the scene has gone, or None for a cut."""
-    flow = None if moved is None else np.full((20, 40, 2), (-moved / CELL, 0), np.float32)
+    flow = None if moved is None else np.full((20, 40, 2), (-moved / FLOW_CELL, 0), np.float32)
     tracker.advance(time, flow)
     classes = np.array(classes or [9] * len(boxes), np.uint8)
     return tracker.identify(np.array(boxes, np.float32).reshape(-1, 4), classes).tolist()

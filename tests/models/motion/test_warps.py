@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from scenelabel.models.motion.warps import CELL, warp_features, warp_labels, warp_planes
+from scenelabel.models.motion.warps import warp_features, warp_labels, warp_planes
+from scenelabel.stream.messages import FLOW_CELL
 
 
 def remapped(plane, flow):
@@ -28,8 +29,11 @@ def test_both_layouts_sample_bilinearly(seed):
 
 
 def test_labels_move_by_whole_pixels_and_stay_inside():
-    labels = np.random.default_rng(0).integers(0, 255, (5 * CELL, 8 * CELL), np.uint8)
-    flow = np.broadcast_to(np.float32([3.2, -1.9]) / CELL, (5, 8, 2)).copy()
-    assert (warp_labels(labels, flow)[CELL:, :-CELL] == labels[CELL - 2 : -2, 3 : 3 - CELL]).all()
+    labels = np.random.default_rng(0).integers(0, 255, (5 * FLOW_CELL, 8 * FLOW_CELL), np.uint8)
+    flow = np.broadcast_to(np.float32([3.2, -1.9]) / FLOW_CELL, (5, 8, 2)).copy()
+    assert (
+        warp_labels(labels, flow)[FLOW_CELL:, :-FLOW_CELL]
+        == labels[FLOW_CELL - 2 : -2, 3 : 3 - FLOW_CELL]
+    ).all()
     corner = warp_labels(labels, np.full_like(flow, 1e6))
-    assert (corner == np.tile(labels[-CELL:, -CELL:], (5, 8))).all()
+    assert (corner == np.tile(labels[-FLOW_CELL:, -FLOW_CELL:], (5, 8))).all()

@@ -2,7 +2,8 @@ import numpy as np
 
 from scenelabel.models.network.centres import decode
 from scenelabel.models.network.costs import costs_of
-from scenelabel.models.network.layout import COST_PER_NAT, PRIOR_SIDE, STRIDE
+from scenelabel.models.network.layout import PRIOR_SIDE, STRIDE
+from scenelabel.stream.messages import NAT
 
 
 def maps(objects):
@@ -43,5 +44,5 @@ def test_a_bonnet_is_no_object_but_a_lorry_across_the_road_is():
 
 def test_costs_are_log_odds_against_the_best_class():
     logits = np.random.default_rng(0).normal(0, 6, (5, 7, 9)).astype(np.float32)
-    expected = np.minimum((logits.max(0) - logits) * COST_PER_NAT, 255)
+    expected = np.minimum((logits.max(0) - logits) * NAT, 255)
     np.testing.assert_allclose(costs_of(logits), expected, atol=0.501)
