@@ -1,52 +1,87 @@
-"""`scenelabel eval`: the whole pipeline's accuracy on a labelled split."""
+"""`scenelabel eval`: the whole pipeline's accuracy on a labelled dataset."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from ..models.datasets import camvid
+import numpy as np
+
+from ..models.datasets.dataset import Dataset, Item
+from ..models.datasets.layouts import open_dataset
 from ..models.datasets.metrics import Confusion, Scores
 from ..nodes.job import Clip
 from ..stream.errors import InputError
+from ..stream.messages import UNLABELLED
 from ..stream.outputs.result import scale_map
+from ..stream.video.stills import images_in
 from . import options
 from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline
 
+SAMPLES = 8  # masks that tell whether a split has labels: Cityscapes' test masks are all void
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", metavar="DATASET", help="holds SPLIT/ and SPLITannot/")
-    add("--split", default="test", help="default: test")
+    add("dataset", type=Path, metavar="DATASET", help="a folder of images and their masks")
+    add("--split", help="default: test if it has labels, else val, else the whole dataset")
     add("--fps", type=float, help="the frame rate, if the split is a video")
     add("--json", action="store_true", help="print one JSON object")
     options.add_model_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    root, split = Path(arguments.dataset), arguments.split
-    frames, scores = evaluate(options.plan_from(arguments), root, split, arguments.fps)
-    print(_json(frames, scores) if arguments.json else _table(frames, scores))
+    plan = options.plan_from(arguments)
+    dataset = open_dataset(arguments.dataset, plan.model.classes)
+    _, items = _chosen(dataset, arguments.split)
+    frames, scores = evaluate(plan, dataset, items, arguments.fps)
+    print(_json(frames, scores) if arguments.json else table(frames, scores))
 
 
-def evaluate(plan: Plan, root: Path, split: str, fps: float | None) -> tuple[int, Scores]:
-    """The split's images are labelled in order, as `scenelabel label` would."""
-    truths = {image.stem: mask for image, mask in camvid.pairs(root, split)}
-    names = [label.name for label in camvid.CLASSES]
-    if [label.name for label in plan.model.classes] != names:
-        raise InputError(f"the model's classes are not the dataset's: {', '.join(names)}")
-    confusion = Confusion(names)
-    with Pipeline(plan, Clip(str(root / split), fps=fps), ("picture", "scene.labels")) as pipeline:
-        for parts in followed(pipeline):
-            picture = parts["picture"]
-            if picture.name not in truths:
-                raise InputError(f"{root / split / picture.name} has no mask")
-            truth = camvid.read_mask(truths[picture.name])
-            if truth.shape != (picture.height, picture.width):
-                raise InputError(f"{truths[picture.name]} is not the size of its image")
-            confusion.add(truth, scale_map(parts["labels"], picture.width, picture.height))
-    return pipeline.timings.frames, confusion.scores()
+def evaluate(
+    plan: Plan,
+    dataset: Dataset,
+    items: Sequence[Item],
+    fps: float | None = None,
+    observe: Callable[[Item, np.ndarray, np.ndarray], object] | None = None,
+) -> tuple[int, Scores]:
+    """Label the items that have masks, in the order that `scenelabel label` would, and score them.
+
+    `dataset` must be open with the plan's classes. `observe` is given each item with its truth and
+    its labels.
+    """
+    confusion = Confusion([label.name for label in plan.model.classes])
+    with _gathered(items) as (folder, ordered):
+        clip = Clip(str(folder), fps=fps)
+        with Pipeline(plan, clip, ("picture", "scene.labels")) as pipeline:
+            for parts in followed(pipeline):
+                picture = parts["picture"]
+                item = ordered[picture.number]
+                truth = dataset.labels(item)
+                if truth.shape != (picture.height, picture.width):
+                    raise InputError(f"{item.mask} is not the size of its image")
+                labels = scale_map(parts["labels"], picture.width, picture.height)
+                confusion.add(truth, labels)
+                if observe:
+                    observe(item, truth, labels)
+    return len(ordered), confusion.scores()
+
+
+def table(frames: int, scores: Scores) -> str:
+    rows = [(name, scores.recall[name], iou) for name, iou in scores.iou.items()]
+    rows.append(("mean", scores.mean_recall, scores.miou))
+    width = max(12, *map(len, scores.iou))
+    return "\n".join([
+        f"{'':{width}} recall    IoU",
+        *(f"{name:{width}} {recall:6.1f} {iou:6.1f}" for name, recall, iou in rows),
+        "",
+        f"Global accuracy {scores.accuracy:.1f}% over {frames} frame{'s' * (frames != 1)}",
+    ])  # fmt: skip
 
 
 def _json(frames: int, scores: Scores) -> str:
@@ -60,12 +95,48 @@ def _json(frames: int, scores: Scores) -> str:
     })  # fmt: skip
 
 
-def _table(frames: int, scores: Scores) -> str:
-    rows = [(name, scores.recall[name], iou) for name, iou in scores.iou.items()]
-    rows.append(("mean", scores.mean_recall, scores.miou))
-    return "\n".join([
-        f"{'':12} recall    IoU",
-        *(f"{name:12} {recall:6.1f} {iou:6.1f}" for name, recall, iou in rows),
-        "",
-        f"Global accuracy {scores.accuracy:.1f}% over {frames} frames",
-    ])  # fmt: skip
+def _chosen(dataset: Dataset, split: str | None) -> tuple[str, list[Item]]:
+    """The split's name and its checked items."""
+    usual = (name for name in ("test", "val") if _has_labels(dataset, dataset.splits.get(name, [])))
+    if split := split or next(usual, None):
+        items = dataset.split(split)
+    else:
+        split, items = "all", [item for some in dataset.splits.values() for item in some]
+    for note in dataset.check(items).notes:
+        print(note, file=sys.stderr)
+    if 0 < (unmasked := sum(item.mask is None for item in items)) < len(items):
+        print(f"Images with no mask are left out: {unmasked} of {len(items)}.", file=sys.stderr)
+    return split, items
+
+
+def _has_labels(dataset: Dataset, items: list[Item]) -> bool:
+    masked = [item for item in items if item.mask]
+    some = masked[:: len(masked) // SAMPLES + 1]
+    return any((dataset.labels(item) != UNLABELLED).any() for item in some)
+
+
+@contextmanager
+def _gathered(items: Sequence[Item]) -> Iterator[tuple[Path, list[Item]]]:
+    """One folder of links to the images that have masks, and their items in the reader's order.
+
+    Links keep the images' names, by which boxes from a file are matched, unless two would clash.
+    """
+    masked = [item for item in items if item.mask]
+    if not masked:
+        raise InputError("none of the images has a mask to score against")
+    named = {item.image.name: item for item in masked}
+    if len({name.casefold() for name in named}) < len(masked):
+        folders = dict.fromkeys(item.image.parent for item in masked)
+        numbers = {folder: number for number, folder in enumerate(folders)}
+        named = {f"{numbers[item.image.parent]}-{item.image.name}": item for item in masked}
+    with TemporaryDirectory(prefix="scenelabel-") as temporary:
+        links = {Path(temporary, name): item for name, item in named.items()}
+        for link, item in links.items():
+            link.symlink_to(item.image.absolute())
+        try:
+            yield Path(temporary), [links[link] for link in images_in(Path(temporary))]
+        except InputError as error:
+            text = str(error)
+            for link, item in links.items():
+                text = text.replace(str(link), str(item.image))
+            raise InputError(text) from error
