@@ -34,18 +34,19 @@ def open_source(
     fps: float | None = None,
     first: int = 0,
     record: bool = False,
+    threads: int = 1,
 ) -> Source:
     """A video, an image or a folder of images, from `start` to `end` seconds.
 
     `fps` spaces images, and the frames of a bare stream that has no timestamps. `first` is the
     number of the frame to take up from, and may be past the last. An address must lead to a file.
-    With `record`, a video's frames come with their packets.
+    With `record`, a video's frames come with their packets. `threads` decode it.
     """
     selection = Selection(start or 0, math.inf if end is None else end, every, first)
     if fps is not None and not 0.001 <= fps <= 1000:
         raise InputError(f"fps must be from 0.001 to 1000, not {fps:g}")
     if isinstance(path, Address):
-        return _video(path, selection, fps, record)
+        return _video(path, selection, fps, record, threads)
     try:
         status = os.stat(path)  # noqa: PTH116 (Path("") would be the current folder)
         path = Path(path)
@@ -59,10 +60,12 @@ def open_source(
         raise InputError(f"{path} is empty")
     if is_image(path):
         return Stills(path, [path], selection, fps or FPS)
-    return _video(path, selection, fps, record)
+    return _video(path, selection, fps, record, threads)
 
 
-def _video(path: Path | Address, selection: Selection, fps: float | None, record: bool) -> Source:
+def _video(
+    path: Path | Address, selection: Selection, fps: float | None, record: bool, threads: int
+) -> Source:
     from .video import Video  # FFmpeg's libraries are slow to load
 
-    return Video(path, selection, fps, record)
+    return Video(path, selection, fps, record, threads)

@@ -119,3 +119,27 @@ def test_sound_alone(tmp_path):
         container.mux(audio.encode(silence) + audio.encode())
     with pytest.raises(InputError, match="holds no video"):
         open_source(tmp_path / "sound.m4a")
+
+
+def outcome(path, **options):
+    frames = []
+    try:
+        for frame in open_source(path, **options):
+            frames.append((frame.number, frame.time, frame.pixels.rgb(48, 32).tobytes()))
+    except InputError as error:
+        return frames, str(error)
+    return frames, None
+
+
+@pytest.mark.parametrize("kind", ["mp4", "hevc", "mkv"])
+def test_threads_give_the_same_frames_and_find_the_same_damage(film, footage, kind):
+    path, random = film(footage(20), **KINDS[kind]), np.random.default_rng(0)
+    data, causes = np.fromfile(path, np.uint8), set()
+    for harm in range(40):
+        damaged = data[: random.integers(len(data)) if harm % 4 == 3 else None].copy()
+        damaged[random.integers(len(damaged), size=harm % 4 % 3 * 2)] = 0
+        damaged.tofile(path)
+        alone = outcome(path, every=1 + harm % 2)
+        assert outcome(path, every=1 + harm % 2, threads=4) == alone
+        causes.add(alone[1])
+    assert None in causes and len(causes) > 1

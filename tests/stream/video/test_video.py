@@ -220,3 +220,11 @@ def test_a_playlist_is_not_followed(film, footage, tmp_path, name, text):
 def test_reading_does_not_load_numba():
     code = "import sys, scenelabel.stream.video.video; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv", "clip.ts"])
+def test_a_video_of_one_frame(film, card, name, threads):
+    (frame,) = open_source(film([card()], name), threads=threads)
+    assert (frame.number, frame.time) == (0, 0) and frame.duration > 0
+    assert_shows(frame, card())
