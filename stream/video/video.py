@@ -96,6 +96,9 @@ class Video:
                         check_size(f"frame {number} of {self._path}", *decoded.pixels.shown)
                     yield decoded, time, duration
             except (DamageError, FFmpegError) as error:
+                if number < 0 and container.kind == "mov" and isinstance(self._path, Address):
+                    cause = "it is damaged, or its index comes last and the server cannot seek"
+                    raise InputError(f"cannot read {self._path}: {cause}") from error
                 cause = error.strerror if isinstance(error, FFmpegError) else error
                 where = f"after frame {number}" if number >= 0 else "before the first frame"
                 raise InputError(f"{self._path} is damaged {where}: {cause}") from error
