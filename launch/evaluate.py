@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,15 +14,17 @@ import numpy as np
 from ..models.datasets.dataset import Dataset, Item
 from ..models.datasets.layouts import open_dataset
 from ..models.datasets.metrics import Confusion, Scores
+from ..models.folder import BUNDLED
 from ..nodes.job import Clip
-from ..stream.errors import InputError
+from ..stream.errors import DiskError, InputError
 from ..stream.messages import UNLABELLED
 from ..stream.outputs.result import scale_map
 from ..stream.video.stills import images_in
-from . import options
+from . import options, report, reportfile
 from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline
+from .worst import Worst
 
 SAMPLES = 8  # masks that tell whether a split has labels: Cityscapes' test masks are all void
 
@@ -32,15 +35,32 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--split", help="default: test if it has labels, else val, else the whole dataset")
     add("--fps", type=float, help="the frame rate, if the split is a video")
     add("--json", action="store_true", help="print one JSON object")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--report", type=Path, metavar="FILE", help="default: a new DATASET-SPLIT-report.html")
+    add("--no-report", action="store_true", help="write no HTML report")
     options.add_model_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    plan = options.plan_from(arguments)
+    if arguments.report:
+        reportfile.refuse_other_file(arguments.report)
+    plan, worst = options.plan_from(arguments), Worst()
     dataset = open_dataset(arguments.dataset, plan.model.classes)
-    _, items = _chosen(dataset, arguments.split)
-    frames, scores = evaluate(plan, dataset, items, arguments.fps)
-    print(_json(frames, scores) if arguments.json else table(frames, scores))
+    split, items = _chosen(dataset, arguments.split)
+    frames, scores = evaluate(plan, dataset, items, arguments.fps, worst.add)
+    print(_json(frames, scores) if arguments.json else table(frames, scores), flush=True)
+    if arguments.no_report:
+        return
+    title, facts = f"{arguments.dataset.resolve().name}, {split}", _facts(plan, arguments)
+    page = report.page(title, facts, plan.model.classes, frames, scores, worst.cases)
+    try:
+        path = reportfile.write(arguments.report or reportfile.new_path(title), page)
+    except (InputError, DiskError) as error:
+        if arguments.report:
+            raise
+        print(f"No report: {error}. Choose a place with --report.", file=sys.stderr)
+    else:
+        print(f"Report: {path}", file=sys.stderr if arguments.json else sys.stdout)
 
 
 def evaluate(
@@ -93,6 +113,14 @@ def _json(frames: int, scores: Scores) -> str:
         "iou": {name: round(value, 2) for name, value in scores.iou.items()},
         "recall": {name: round(value, 2) for name, value in scores.recall.items()},
     })  # fmt: skip
+
+
+def _facts(plan: Plan, arguments: Namespace) -> dict[str, str]:
+    """What was measured. Files go by their last names, since a report is passed on."""
+    model = "bundled" if plan.model.folder == BUNDLED else plan.model.folder.resolve().name
+    facts = {"model": model, "preset": plan.preset, "fps": arguments.fps}
+    facts |= options.settings_from(arguments) | {"scenelabel": version("scenelabel")}
+    return {name: Path(str(value)).name for name, value in facts.items() if value is not None}
 
 
 def _chosen(dataset: Dataset, split: str | None) -> tuple[str, list[Item]]:

@@ -1,6 +1,6 @@
 """Pixel accuracy of label maps against the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,6 +16,8 @@ class Scores:
     mean_recall: float
     iou: dict[str, float]
     recall: dict[str, float]
+    # (classes, classes + 1) pixels by true and predicted class; the last column is for no class
+    confusion: np.ndarray = field(repr=False, compare=False)
 
 
 class Confusion:
@@ -50,4 +52,5 @@ class Confusion:
             mean_recall=float(recall.mean()),
             iou=dict(zip(names, iou.tolist(), strict=True)),
             recall=dict(zip(names, recall.tolist(), strict=True)),
+            confusion=np.c_[counts[:, : len(counts)], counts[:, len(counts) :].sum(axis=1)],
         )
