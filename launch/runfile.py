@@ -1,15 +1,52 @@
-"""Keeping run.json up to date, so that it always tells how far a run got."""
+"""What run.json says, and keeping it up to date so that it always tells how far a run got."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from ..models.folder import BUNDLED, Model
+from ..nodes.job import Clip
 from ..stream.errors import DiskError
 from ..stream.outputs.folder import Run, write_run
+from .plan import Plan
 
 RENEW_SECONDS = 1.0
+
+
+def describe(
+    plan: Plan,
+    clip: Clip,
+    title: str,
+    outputs: tuple[str, ...],
+    settings: dict[str, dict[str, Any]],
+    fingerprints: dict[str, str],
+    **counts: Any,
+) -> Run:
+    """`settings` are the stages' own, in full and by node. `counts` are Run's other fields."""
+    chosen = ("start", "end", "every", "fps", "frames", "duration", "size", "live")
+    frames = {name: getattr(clip, name) for name in chosen}
+    visualiser = {"model": plan.choices["visualiser"].model, "save": sorted(outputs)}
+    return Run(
+        version=version("scenelabel"),
+        source=os.fsencode(title).decode(errors="replace"),
+        settings={"preset": plan.preset} | frames | settings | {"visualiser": visualiser},
+        model=describe_model(plan.model),
+        classes=plan.model.classes,
+        fingerprints=fingerprints,
+        **counts,
+    )
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    return {
+        "folder": model.folder,
+        "bundled": model.folder == BUNDLED,
+        "parts": model.manifest.parts,
+    }
 
 
 class RunFile:

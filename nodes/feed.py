@@ -15,8 +15,8 @@ from .job import Clip
 Feed = Iterator[Decoded | Waiting]
 
 
-def open_feed(clip: Clip, seam: Seam | None = None) -> tuple[Feed, int | None]:
-    """A clip's frames, and how many to expect.
+def open_feed(clip: Clip, seam: Seam | None = None, threads: int = 1) -> tuple[Feed, int | None]:
+    """A clip's frames, and how many to expect. `threads` decode a file.
 
     The first is decoded at once, so that an unreadable source fails before any output is touched.
     """
@@ -25,8 +25,12 @@ def open_feed(clip: Clip, seam: Seam | None = None) -> tuple[Feed, int | None]:
     first = seam.number if seam else 0
     if seam and seam.kept:
         first = next(iter(_open(clip))).number + (seam.kept - seam.warm_up) * clip.every
-    source = _open(clip, 0 if clip.loop_to else first)
-    frames = islice(_looped(source, clip), first, clip.loop_to) if clip.loop_to else iter(source)
+    source = _open(clip, 0 if clip.loop_to else first, threads)
+    frames = (
+        islice(_looped(source, clip, threads), first, clip.loop_to)
+        if clip.loop_to
+        else iter(source)
+    )
     frames = chain(list(islice(frames, 1)), frames)
     if clip.live:
         return paced(frames, seam and seam.began), None
@@ -50,17 +54,18 @@ def _open_stream(address: Address, seam: Seam | None, record: bool) -> Feed | No
     return iter(Live(address, container, seam, record))
 
 
-def _open(clip: Clip, first: int = 0) -> Source:
+def _open(clip: Clip, first: int = 0, threads: int = 1) -> Source:
+    path = clip.address or clip.path
     return open_source(
-        clip.address or clip.path, clip.start, clip.until, clip.every, clip.fps, first, clip.record
+        path, clip.start, clip.until, clip.every, clip.fps, first, clip.record, threads
     )
 
 
-def _looped(source: Source, clip: Clip) -> Iterator[Decoded]:
+def _looped(source: Source, clip: Clip, threads: int) -> Iterator[Decoded]:
     """The source over and over, with numbers and times that keep rising."""
     number, time = 0, 0.0
     while True:
         for decoded in source:
             yield replace(decoded, number=number, time=time, name=numbered(number))
             number, time = number + 1, time + decoded.duration
-        source = _open(clip)
+        source = _open(clip, threads=threads)
