@@ -1,5 +1,10 @@
-"""A model is a folder: `manifest.json`, and ONNX and `.npz` files for its parts."""
+"""A model is a folder: `manifest.json`, and ONNX and `.npz` files for its parts.
 
+Or it holds the user's own ONNX network, and the `manifest.toml` that they wrote for it.
+"""
+
+import colorsys
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -7,18 +12,22 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from ..stream.errors import InputError
+from .network.card import CARD, Card, Colour
 
 BUNDLED = Path(__file__).parent / "weights"
 MANIFEST = "manifest.json"
-
-Byte = Annotated[int, msgspec.Meta(ge=0, le=255)]
+UNFINISHED = "unfinished"  # a folder in a model that is still being trained
+USUAL_THINGS = {
+    *("car", "van", "truck", "bus", "vehicle", "motorcycle", "motorbike", "bicycle"),
+    *("person", "pedestrian", "rider", "cyclist", "bicyclist", "motorcyclist"),
+}
 
 
 class LabelClass(msgspec.Struct, frozen=True):
     """One class. Its id is its place in the list; things are detected and tracked."""
 
     name: str
-    colour: tuple[Byte, Byte, Byte]
+    colour: Colour
     thing: bool = False
 
 
@@ -39,17 +48,23 @@ class Manifest(msgspec.Struct, frozen=True):
 class Model:
     folder: Path
     manifest: Manifest
+    card: Card | None = None  # for the user's own network
 
     @classmethod
     def open(cls, folder: Path | str = BUNDLED) -> Self:
-        path = Path(folder, MANIFEST)
-        try:
-            text = path.read_text("utf-8-sig")
-            return cls(path.parent, msgspec.json.decode(text, type=Manifest))
-        except OSError as error:
-            raise InputError(f"{folder} is not a model: {MANIFEST}: {error.strerror}") from error
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise InputError(f"{path}: {error}") from error
+        """`folder` may also be given by its manifest, or by the user's own network in it."""
+        given = Path(folder)
+        if os.path.isfile(given) and (given.name in (MANIFEST, CARD) or given.suffix == ".onnx"):  # noqa: PTH113
+            model = cls.open(given.parent)
+            if given.suffix == ".onnx" and not (model.card and model.card.file == given.name):
+                raise InputError(f"no {CARD} beside {given} names it as its file")
+            return model
+        if not os.path.lexists(given / CARD):
+            return cls(given, _read_manifest(given))
+        if os.path.lexists(given / MANIFEST):
+            raise InputError(f"{given} holds both {MANIFEST} and {CARD}: keep one model in it")
+        card = Card.read(given / CARD)
+        return cls(given, Manifest(1, _classes_of(card), {}), card)
 
     @property
     def classes(self) -> list[LabelClass]:
@@ -62,12 +77,24 @@ class Model:
     @property
     def stages(self) -> dict[str, str]:
         """By node, the models that this folder needs in place of a preset's."""
-        return {}
+        return {"unary": "onnx", "detector": "regions", "segmenter": "regions"} if self.card else {}
+
+    def network_height(self) -> int:
+        """The shorter side that the user's own network takes, or 0 if it takes any."""
+        if not self.card:
+            return 0
+        from .network.intake import Intake
+        from .network.sessions import open_session
+
+        path = self.file(self.card.file)
+        size = self.card.shape or Intake(open_session(path, 1, optimise=False), self.card).size
+        return min(filter(None, size), default=0)
 
     def file(self, name: str) -> Path:
         path = self.folder / name
         if not path.is_file():
-            raise InputError(f"the model in {self.folder} has no {name}")
+            hint = "" if self.card else ": train it with this preset, and without --only"
+            raise InputError(f"the model in {self.folder} has no {name}{hint}")
         return path
 
     def save_manifest(self) -> None:
@@ -77,3 +104,38 @@ class Model:
 
 def thing_ids(classes: list[LabelClass]) -> list[int]:
     return [index for index, label in enumerate(classes) if label.thing]
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Manifest)
+    except OSError as error:
+        if os.path.lexists(folder / UNFINISHED):
+            advice = "wait for it, or run its command again"
+            raise InputError(f"the training of {folder} is unfinished: {advice}") from error
+        if isinstance(error, FileNotFoundError) and (graphs := sorted(folder.glob("*.onnx"))):
+            raise InputError(
+                f"{graphs[0]} needs a {CARD} beside it, with lines such as: format = 1, "
+                f'file = "{graphs[0].name}", classes = ["road", "car"], range = 1'
+            ) from error
+        raise InputError(f"{folder} is not a model: {MANIFEST}: {error.strerror}") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _classes_of(card: Card) -> list[LabelClass]:
+    things = card.things
+    if things is None:
+        things = [name for name in card.classes if name.casefold() in USUAL_THINGS]
+    return [
+        LabelClass(name, card.colour(name) or spare_colour(index), name in things)
+        for index, name in enumerate(card.classes)
+    ]
+
+
+def spare_colour(index: int) -> Colour:
+    """For a class that was given none. Hues a golden angle apart never crowd."""
+    shade = colorsys.hsv_to_rgb(index * 0.381966 % 1, (0.8, 0.55)[index % 2], 1 - index % 3 / 5)
+    red, green, blue = (round(255 * part) for part in shade)
+    return red, green, blue

@@ -27,6 +27,7 @@ GRAPH = {
             "network": Stage("unary.NetworkUnary", ("frame",)),
             "teacher": Stage("unary.TeacherUnary", ("frame",)),
             "textons": Stage("unary.TextonUnary", ("frame",)),
+            "onnx": Stage("own.OnnxUnary", ("frame",)),
         },
     ),
     "detector": Node(
@@ -36,6 +37,7 @@ GRAPH = {
             "hog": Stage("detector.HogDetector", ("frame", "unary.costs")),
             "hough": Stage("detector.HoughDetector", ("frame", "unary.costs")),
             "coco": Stage("detector.CocoDetector", ("picture", "frame")),
+            "regions": Stage("own.RegionDetector", ("frame.image.shape", "unary.costs")),
         },
     ),
     "segmenter": Node(
@@ -44,6 +46,9 @@ GRAPH = {
             "hough": Stage("segmenter.HoughSegmenter", ("frame", "detections")),
             "grabcut": Stage("segmenter.GrabCutSegmenter", ("frame", "detections")),
             "blobs": Stage("blobs.BlobSegmenter", ("frame", "detections")),
+            "regions": Stage(
+                "own.RegionSegmenter", ("frame.image.shape", "unary.costs", "detections")
+            ),
         },
     ),
     "crf": Node(("scene",), {"expansion": Stage("crf.Crf", ("frame", "unary", "figures"))}),

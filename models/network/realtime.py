@@ -1,6 +1,5 @@
 """The student's two graphs on ONNX Runtime."""
 
-import os
 from pathlib import Path
 
 import cv2
@@ -12,10 +11,7 @@ from ..folder import Model
 from ..motion.keyframes import KeyFrames
 from ..motion.warps import warp_features
 from .costs import costs_of
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
-
-import onnxruntime
+from .sessions import Session, open_session
 
 
 class OnnxNetwork:
@@ -31,6 +27,9 @@ class OnnxNetwork:
         costs, centres = self._detail(image, warp_features(self._context(image), still))
         if (len(costs), len(centres) - 4) != (len(model.classes), len(model.things)):
             raise InputError(f"the network in {model.folder} does not fit its manifest's classes")
+
+    def forget(self) -> None:
+        self._key_frames.forget()
 
     def step(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """Costs and detection maps."""
@@ -48,15 +47,8 @@ class OnnxNetwork:
         return costs_of(logits), np.concatenate([scores, boxes])
 
 
-def _session(path: Path, inputs: list[str], threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 4
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    try:
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no narrower base
-        raise InputError(f"{path} is not an ONNX network: {error}") from error
+def _session(path: Path, inputs: list[str], threads: int) -> Session:
+    session = open_session(path, threads)
     if [one.name for one in session.get_inputs()] != inputs:
         raise InputError(f"{path} is another network: it must take {' and '.join(inputs)}")
     return session
