@@ -16,11 +16,11 @@ def decode(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(n, 4) float32 boxes on an image of this size, places in the things, scores; best first."""
     logits, shapes = centres[:-4], centres[-4:]
-    best = logits.max(0).ravel()
+    best = logits.max(0, initial=-np.inf).ravel()  # a model may have no things
     cells = np.flatnonzero(best > np.log(threshold / (1 - threshold)))
     cells = cells[np.argsort(-best[cells], kind="stable")[:MOST_CANDIDATES]]
     rows, columns = np.divmod(cells, logits.shape[2])
-    kinds = logits[:, rows, columns].argmax(0)
+    kinds = logits[:, rows, columns].argmax(0) if len(cells) else cells
     scores = 1 / (1 + np.exp(-best[cells]))
     boxes = _boxes(shapes, rows, columns, height, width)
     kept = _merge(boxes, scores)[:MOST_OBJECTS]
