@@ -12,7 +12,7 @@ from .costs import costs_of
 from .intake import Intake
 from .sessions import cause_of, open_session
 
-LABEL_COST = 3 * NAT  # for a class that a label map does not name
+LABEL_COST = 3 * NAT // 2  # for a class that a label map does not name
 TINY = np.float32(1e-30)  # a probability that is as good as none
 LEAST_SIDE = 4  # of an output
 ROUNDING = 0.02  # what half precision can do to a sum of probabilities
