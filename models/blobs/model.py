@@ -1,0 +1,85 @@
+"""The category models, which are all that images share, and their file."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ...stream.messages import UNLABELLED
+from ..archive import checked, read_archive, write_archive
+from ..jit import kernel
+from .kmeans import KMeans
+from .trees import Trees
+
+FILE, FORMAT = "blobs.npz", 1
+SMOOTHING = 1.0  # patches added to each word of each category, on average
+NEAR_SHARE = 0.1  # of the background that lies around things
+
+
+@dataclass(frozen=True)
+class BlobModel:
+    """Category 0 is the background, and category l is the class `things[l - 1]`."""
+
+    things: np.ndarray  # (L,) uint8 class ids
+    vocabulary: Trees | KMeans
+    counts: np.ndarray  # (words, L + 2) uint32 by category. The last is the ground around things.
+
+    def evidence(self, words: np.ndarray, boxed: bool) -> np.ndarray:
+        """(n, L + 1) float32 for (n, J) words: the mean of log p(w^j | l) / p(w^j | background).
+
+        For `boxed` patches, the background is that which was seen in and around boxes.
+        """
+        return _mean_rows(self._ratios[boxed], words)
+
+    def categories(self, classes: np.ndarray) -> np.ndarray:
+        """The (n,) int64 categories of class ids, with 0 for one that is no thing here."""
+        return category_table(self.things)[classes].astype(np.int64)
+
+    @cached_property
+    def likelihoods(self) -> np.ndarray:
+        """(words, L + 2) p(w | l). Smoothing draws each category towards all of them together."""
+        tables = []
+        for counts in np.split(self.counts, np.cumsum(self.vocabulary.sizes)[:-1]):
+            pooled = counts.sum(1, keepdims=True) + 1.0
+            smoothed = counts + SMOOTHING * pooled / pooled.mean()
+            tables.append(smoothed / smoothed.sum(0))
+        return np.concatenate(tables)
+
+    @cached_property
+    def _ratios(self) -> list[np.ndarray]:
+        far, things, near = np.split(self.likelihoods, [1, -1], axis=1)
+        grounds = far + NEAR_SHARE * (near - far), near
+        return [np.log(np.c_[ground, things] / ground).astype(np.float32) for ground in grounds]
+
+    def save(self, path: Path | str) -> None:
+        own = {"things": self.things, "counts": self.counts}
+        write_archive(path, FORMAT, own | self.vocabulary.arrays())
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        with read_archive(path, FORMAT, "blob model") as file:
+            things = checked(file, "things", np.uint8, (None,), UNLABELLED)
+            vocabulary = (Trees if "leaves" in file else KMeans).read(file)
+            counts = checked(file, "counts", np.uint32, (sum(vocabulary.sizes), len(things) + 2))
+            return cls(things, vocabulary, counts)
+
+
+def category_table(things: np.ndarray) -> np.ndarray:
+    """(256,) uint8: each class id's category."""
+    table = np.zeros(256, np.uint8)
+    table[things] = np.arange(1, len(things) + 1)
+    return table
+
+
+@kernel
+def _mean_rows(table: np.ndarray, words: np.ndarray) -> np.ndarray:
+    means = np.empty((len(words), table.shape[1]), np.float32)
+    for i in range(len(words)):
+        for category in range(table.shape[1]):
+            total = np.float32(0)
+            for j in range(words.shape[1]):
+                total += table[np.uint32(words[i, j]), category]
+            means[i, category] = total / np.float32(words.shape[1])
+    return means

@@ -1,0 +1,94 @@
+"""Learning a vocabulary and the category models from masks."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from ...stream.errors import InputError
+from ..detection.training import Example, check_example
+from .kmeans import KMeans
+from .model import BlobModel, category_table
+from .patches import SIZE, Patches
+from .trees import Trees
+
+PATCHES = 1_000_000  # about the most that are sampled, whatever the number of frames
+FRAME_PATCHES = 12_000  # the most of each frame's share
+# Of a frame's share: for the far background, for each thing, and for the ground around things
+FAR, THING, NEAR = 0.3, 0.25, 0.4
+MARGIN, LEAST_MARGIN = 0.05, 1  # how far around a box its ground reaches: in sides, and in cells
+CHUNK = 1 << 16  # patches whose words are held at once
+
+
+class Sample(NamedTuple):
+    """Labelled patches."""
+
+    descriptors: np.ndarray  # (n, SIZE) uint8
+    columns: np.ndarray  # (n,) int64: each one's column of `BlobModel.counts`
+
+    @classmethod
+    def join(cls, samples: Iterable[Self]) -> Self:
+        nothing = np.empty((0, SIZE), np.uint8), np.empty(0, np.int64)
+        return cls(*map(np.concatenate, zip(nothing, *samples, strict=True)))
+
+
+def train(examples: Iterable[Example], things: Sequence[int], seed: int = 0) -> BlobModel:
+    """Learn the class ids `things`. All else, unlabelled pixels included, is background.
+
+    The same arguments give the same model. A sequence's frames are taken one at a time.
+    """
+    frames = examples if isinstance(examples, Sequence) else list(examples)
+    if not frames:
+        raise InputError("the blob model needs at least one frame")
+    random, share = np.random.default_rng(seed), frame_share(len(frames))
+    samples = (sample_example(frame, things, share, random) for frame in frames)
+    return fit(Sample.join(samples), things, random)
+
+
+def frame_share(frames: int) -> int:
+    return min(FRAME_PATCHES, PATCHES // max(frames, 1))
+
+
+def sample_example(
+    example: Example, things: Sequence[int], share: int, random: np.random.Generator
+) -> Sample:
+    check_example(example)
+    return sample(Patches(example.image), example.labels, example.boxes, things, share, random)
+
+
+def sample(
+    patches: Patches,
+    labels: np.ndarray,
+    boxes: np.ndarray,
+    things: Sequence[int],
+    share: int,
+    random: np.random.Generator,
+) -> Sample:
+    """Some of a frame's patches, with things and the ground around them far above their share."""
+    centres = cv2.resize(labels, patches.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    columns = category_table(np.array(things, np.uint8))[centres].astype(np.int64).ravel()
+    near = len(things) + 1
+    around = patches.within(patches.on_grid(boxes), MARGIN, LEAST_MARGIN).ravel()
+    columns[around & (columns == 0)] = near
+    chosen = []
+    for column in np.flatnonzero(np.bincount(columns)).tolist():
+        own, most = np.flatnonzero(columns == column), {0: FAR, near: NEAR}.get(column, THING)
+        chosen.append(random.choice(own, min(len(own), int(most * share) + 1), replace=False))
+    which = np.sort(np.concatenate(chosen))
+    return Sample(patches.describe(which), columns[which])
+
+
+def fit(patches: Sample, things: Sequence[int], random: np.random.Generator) -> BlobModel:
+    return count(Trees.fit(*patches, random), patches, things)
+
+
+def count(vocabulary: Trees | KMeans, patches: Sample, things: Sequence[int]) -> BlobModel:
+    """The category models: how often each word occurs in each category."""
+    shape = sum(vocabulary.sizes), len(things) + 2
+    counts = np.zeros(shape, np.uint32)
+    for start in range(0, len(patches.columns), CHUNK):
+        descriptors, columns = (array[start : start + CHUNK] for array in patches)
+        cells = vocabulary.words(descriptors) * np.int64(shape[1]) + columns[:, None]
+        counts += np.bincount(cells.ravel(), minlength=counts.size).astype(np.uint32).reshape(shape)
+    return BlobModel(np.array(things, np.uint8), vocabulary, counts)
