@@ -11,7 +11,7 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import msgspec
@@ -19,12 +19,12 @@ import numpy as np
 
 from ..models.folder import LabelClass
 from ..nodes.job import Clip
-from ..nodes.stages import Worker
 from ..stream.errors import InputError
 from ..stream.messages import Picture, Scene
 from ..stream.outputs.result import TrackedObject, scale_map, scale_objects
 from ..stream.parcels import select
 from ..stream.video.decoded import Decoded
+from .chain import Chain
 from .errors import RunError
 from .plan import Plan, make_plan
 from .processes import CORES
@@ -68,7 +68,10 @@ class Result:
 
 
 class Labeller:
-    """Labels frames in this process, and follows their motion and objects from one to the next."""
+    """Labels frames in this process, and follows their motion and objects from one to the next.
+
+    Use it in a `with` block, or call `close`, so that its stages can finish.
+    """
 
     def __init__(
         self,
@@ -79,31 +82,40 @@ class Labeller:
     ) -> None:
         plan = make_plan(preset, model, settings)
         self.classes = plan.model.classes
-        if plan.choices["unary"].model == "network":  # no other stage runs beside it here
+        if plan.choices["unary"].model in ("network", "onnx"):  # no stage runs beside it here
             plan.choices["unary"].settings.setdefault("threads", min(CORES, 4))
         with _one_opencv_thread():
-            self._stages = [
-                (choice.listens, Worker(choice, plan.model))
-                for node, choice in plan.choices.items()
-                if node != "visualiser"
-            ]
-            for _, worker in self._stages:
-                worker.warm_up()
+            self._chain: Chain | None = Chain(plan)
         self._number, self._time = 0, -math.inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:  # a stage's last check must not hide the first cause
+            self.close()
+        self._chain = None
+
+    def close(self) -> None:
+        """Finish the stages, and free their models."""
+        chain, self._chain = self._chain, None
+        if chain:
+            chain.close()
 
     def push(self, image: np.ndarray, time: float) -> Result:
         """Label an (H, W, 3) uint8 RGB image, taken at `time` seconds."""
+        if self._chain is None:
+            raise InputError("this Labeller is closed")
         if not isinstance(image, np.ndarray):
             raise InputError(f"an image must be a NumPy array, not {type(image).__name__}")
         if not isinstance(time, int | float | np.integer | np.floating) or not math.isfinite(time):
             raise InputError(f"a time must be a number of seconds, not {time!r}")
         if time < self._time:
             raise InputError(f"time ran backwards, from {self._time} to {time}")
-        messages = {"decoded": Decoded.from_array(image, self._number, float(time))}
+        decoded = Decoded.from_array(image, self._number, float(time))
         self._number, self._time = self._number + 1, time
         with _one_opencv_thread():
-            for listens, worker in self._stages:
-                messages |= worker.step(select(messages, listens))
+            [messages] = self._chain.label([decoded])
             return _result(**select(messages, ("picture", "scene")), classes=self.classes)
 
 
@@ -115,7 +127,8 @@ def label_image(
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
     """Label one (H, W, 3) uint8 RGB image. For many, keep a `Labeller`: this loads the models."""
-    return Labeller(preset=preset, model=model, settings=settings).push(image, 0.0)
+    with Labeller(preset=preset, model=model, settings=settings) as labeller:
+        return labeller.push(image, 0.0)
 
 
 def label_source(

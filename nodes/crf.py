@@ -72,7 +72,7 @@ class Crf:
             from ..stream.video.ignore import IgnoreMask  # only a mask needs Pillow
 
             self._mask = IgnoreMask(Path(settings.ignore))
-        self._forget()
+        self.forget()
 
     def warm_up(self) -> None:
         # Noise, so that the solver has moves to make and to revisit.
@@ -82,7 +82,7 @@ class Crf:
         for _ in range(2):
             costs = random.integers(0, 16, (max([2, *self._things]) + 1, 4, 4), np.uint8)
             self.step(frame, Unary(costs, None), NO_FIGURES)
-        self._forget()
+        self.forget()
 
     def resume(self, seam: Seam) -> None:
         self._tracker = Tracker(seam.last_track)
@@ -117,6 +117,6 @@ class Crf:
         tracks = self._tracker.identify(objects.boxes, objects.classes)
         return Scene(labels, instances, objects, tracks, confidence)
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self._memory = Memory(self.settings.memory, self.settings.hold * NAT)
         self._tracker = Tracker()

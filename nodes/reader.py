@@ -22,7 +22,10 @@ class Reader:
 
     def __init__(self, settings: Settings, model: Model) -> None:
         self._settings = settings
-        self._flow = Flow() if settings.motion else None
+        self.forget()
+
+    def forget(self) -> None:
+        self._flow = Flow() if self._settings.motion else None
 
     def warm_up(self) -> None:
         if self._flow:

@@ -44,6 +44,9 @@ class HoughSegmenter:
         boxes = np.tile(np.array([0, 0, 8, 8], np.float32), (len(classes), 1))
         frame = Frame(0.0, np.zeros((8, 8, 3), np.uint8), None, None)
         self.step(frame, Detections(boxes, classes, np.ones(len(classes), np.float32)))
+        self.forget()
+
+    def forget(self) -> None:
         self._recent.forget()
 
     def step(self, frame: Frame, detections: Detections) -> Figures:

@@ -53,6 +53,10 @@ class Worker:
         if hasattr(self._stage, "resume"):
             self._stage.resume(seam)
 
+    def forget(self) -> None:
+        if hasattr(self._stage, "forget"):
+            self._stage.forget()
+
     def step(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """The stage's messages by topic."""
         result = self._stage.step(**inputs)

@@ -41,6 +41,9 @@ class NetworkUnary:
     def warm_up(self) -> None:
         self._network.warm_up()
 
+    def forget(self) -> None:
+        self._network.forget()
+
     def step(self, frame: Frame) -> Unary:
         return Unary(*self._network.step(enlarged(frame)))
 

@@ -8,7 +8,7 @@ import msgspec
 from ..models.folder import Model
 from ..stream.messages import Picture, Scene
 from ..stream.outputs import names
-from ..stream.seam import Seam
+from ..stream.seam import Canvas, Seam
 
 
 class Visualiser:
@@ -16,10 +16,10 @@ class Visualiser:
         out: str | None = None  # a folder that has been claimed; None writes nothing
         save: tuple[names.Output, ...] = names.DEFAULT_OUTPUTS
 
-    def __init__(self, settings: Settings, model: Model) -> None:
+    def __init__(self, settings: Settings, model: Model, canvas: Canvas | None = None) -> None:
         self._masks = self._confidence = self._objects = self._overlay = None
         self._open_files = ExitStack()
-        self._warm_up = 0
+        self._warm_up, self._canvas = 0, canvas
         if settings.out is not None:
             self._open(Path(settings.out), settings.save, model)
 
@@ -67,5 +67,5 @@ class Visualiser:
             self._objects = ObjectWriter(out / names.OBJECTS, class_names)
             self._open_files.callback(self._objects.close)
         if "video" in save:
-            self._overlay = OverlayWriter(out / names.OVERLAY, class_names, colours)
+            self._overlay = OverlayWriter(out / names.OVERLAY, class_names, colours, self._canvas)
             self._open_files.callback(self._overlay.close)

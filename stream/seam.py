@@ -1,6 +1,10 @@
-"""Starting midway: after a fault in a live run, or to resume a file."""
+"""Starting midway: after a fault in a live run, to resume a file, or for a share of one."""
 
 from dataclasses import dataclass
+
+WARM_UP = 24  # frames: enough for the stages' memory and tracks to settle
+
+Canvas = tuple[int, int, float]  # the width, height and duration of an overlay's first frame
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,9 @@ class KeyFrames:
         self, compute: Callable[[np.ndarray], np.ndarray], age: float, doubt: float
     ) -> None:
         self._compute, self._most_age, self._least_trust = compute, age, 255 * (1 - doubt)
+        self.forget()
+
+    def forget(self) -> None:
         self._features = self._to_key = np.empty(0)
         self._time = self._last_time = -np.inf
         self._period = np.inf

@@ -25,6 +25,9 @@ class TorchNetwork:
     def warm_up(self) -> None:
         self.step(Frame(0, np.zeros((64, 64, 3), np.uint8), None, None))
 
+    def forget(self) -> None:
+        """It remembers no frame."""
+
     @torch.inference_mode()
     def step(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """Costs and detection maps."""

@@ -28,10 +28,14 @@ class MaskWriter:
 
     def write(self, picture: Picture, values: np.ndarray) -> None:
         path = self._folder / f"{picture.name}.png"
-        with writing(path):
-            if path.exists() and not is_ours(path):
-                raise InputError(f"{path} is not a result of scenelabel, so it is not overwritten")
+        refuse_foreign(path)
         write_whole(path, _png(scale_map(values, picture.width, picture.height), self._palette))
+
+
+def refuse_foreign(path: Path) -> None:
+    with writing(path):
+        if path.exists() and not is_ours(path):
+            raise InputError(f"{path} is not a result of scenelabel, so it is not overwritten")
 
 
 def _png(values: np.ndarray, palette: bytes) -> bytes:

@@ -9,12 +9,14 @@ from itertools import islice
 from pathlib import Path
 
 import av
+import numpy as np
 from av.bitstream import BitStreamFilterContext
 from av.container import OutputContainer
 from av.error import FFmpegError
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from ..messages import Picture, Scene
+from ..seam import Canvas
 from ..video.pixels import i420_planes
 from .files import PARTIAL, writing
 from .painter import Colour, Painter
@@ -34,10 +36,12 @@ ENCODER = {"preset": "ultrafast", "tune": "zerolatency", "qp": "28", "g": "60"}
 
 
 class OverlayWriter:
-    """The first frame sets the video's size."""
+    """The first frame sets the video's size and nominal rate, unless `canvas` does."""
 
-    def __init__(self, path: Path, names: list[str], colours: list[Colour]) -> None:
-        self._path, self._names, self._colours = path, names, colours
+    def __init__(
+        self, path: Path, names: list[str], colours: list[Colour], canvas: Canvas | None = None
+    ) -> None:
+        self._path, self._names, self._colours, self._canvas = path, names, colours, canvas
         self._container = _create(path)
         self._painter: Painter | None = None
         self._origin, self._last_tick = 0.0, -1
@@ -47,30 +51,38 @@ class OverlayWriter:
         partial = self._path.with_name(f"{PARTIAL}.mp4")
         with writing(self._path):
             try:
-                for packet in islice(whole_packets(self._path), frames):
-                    if self._painter is None:
-                        self._container = _create(partial)
-                        earlier = packet.stream
-                        assert isinstance(earlier, av.VideoStream)
-                        origin = float(earlier.container.metadata.get("comment", 0))
-                        duration = (packet.duration or 0) / TICKS
-                        self._painter = self._start(earlier.width, earlier.height, origin, duration)
-                    packet.stream, self._last_tick = (
-                        self._container.streams.video[0],
-                        packet.pts or 0,
-                    )
-                    self._container.mux(packet)
+                self._container = _create(partial)
+                self.copy(self._path, frames)
                 if self._painter:
                     partial.replace(self._path)
+                else:
+                    self._container = _create(self._path)
             finally:
                 partial.unlink(missing_ok=True)
+
+    def copy(self, overlay: Path, frames: int | None = None) -> None:
+        """Add the frames of an overlay of the same source and canvas, at their own times."""
+        shift = None
+        with writing(self._path):
+            for packet in islice(whole_packets(overlay), frames):
+                if shift is None:
+                    theirs = packet.stream
+                    assert isinstance(theirs, av.VideoStream)
+                    origin = float(theirs.container.metadata.get("comment", 0))
+                    if self._painter is None:
+                        duration = (packet.duration or 0) / TICKS
+                        self._painter = self._start(theirs.width, theirs.height, origin, duration)
+                    shift = round((origin - self._origin) * TICKS)
+                packet.stream = self._container.streams.video[0]
+                packet.pts = packet.dts = self._last_tick = (packet.pts or 0) + shift
+                self._container.mux(packet)
 
     def write(self, picture: Picture, scene: Scene) -> None:
         if picture.yuv is None:
             raise ValueError("the overlay needs the source's pixels: set reader.pictures")
         if self._painter is None:
-            height, width = i420_planes(picture.yuv)[0].shape
-            self._painter = self._start(*_playable(width, height), picture.time, picture.duration)
+            width, height, duration = self._canvas or canvas_of(picture.yuv, picture.duration)
+            self._painter = self._start(*_playable(width, height), picture.time, duration)
         frame = av.VideoFrame.from_numpy_buffer(self._painter.paint(picture.yuv, scene), "yuv420p")
         tick = max(round((picture.time - self._origin) * TICKS), self._last_tick + 1)
         if (excess := tick - self._last_tick - LONGEST_GAP) > 0:
@@ -100,7 +112,7 @@ class OverlayWriter:
 
     def _start(self, width: int, height: int, origin: float, duration: float) -> Painter:
         self._origin = origin
-        self._container.metadata["comment"] = str(origin)  # the source's time, for `keep`
+        self._container.metadata["comment"] = str(origin)  # the source's time, for `copy`
         rate = Fraction(TICKS, max(round(duration * TICKS), TICKS // 240))
         stream = self._container.add_stream("libx264", rate, ENCODER)
         encoder = stream.codec_context
@@ -110,6 +122,12 @@ class OverlayWriter:
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         encoder.thread_count = 1
         return Painter(width, height, self._names, self._colours)
+
+
+def canvas_of(yuv: np.ndarray, duration: float) -> Canvas:
+    """Of a video that begins with this I420 frame."""
+    height, width = i420_planes(yuv)[0].shape
+    return width, height, duration
 
 
 def whole_packets(path: Path) -> Iterator[av.Packet]:

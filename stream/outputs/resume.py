@@ -8,11 +8,10 @@ from typing import Any
 import msgspec
 
 from ..errors import InputError
-from ..seam import Seam, track_bound
+from ..seam import WARM_UP, Seam, track_bound
 from . import names
 from .folder import Run, is_ours
 
-WARM_UP = 24  # frames: enough for the stages' memory and tracks to settle
 SAMPLES, SAMPLE_BYTES = 16, 1 << 14
 
 
@@ -38,12 +37,18 @@ def find_seam(folder: Path, earlier: Run, outputs: tuple[str, ...]) -> Seam:
 
 def refuse_changes(folder: Path, earlier: Run, now: Run) -> None:
     """Results of two kinds must not end up in one folder."""
-    before, after = _identity(earlier), _identity(now)
+    if change := first_change(earlier, now):
+        raise InputError(f"cannot resume {folder}: {change}")
+
+
+def first_change(earlier: Run, now: Run) -> str | None:
+    before, after = identity(earlier), identity(now)
     for key in [*after, *before]:
         if before.get(key) != after.get(key):
             change = f"{key} was {before.get(key)}, and is now {after.get(key)}"
-            change = f"it is from another {key}" if key in now.fingerprints else change
-            raise InputError(f"cannot resume {folder}: {change}")
+            digest = key in now.fingerprints | earlier.fingerprints
+            return f"it is from another {key}" if digest else change
+    return None
 
 
 def fingerprint(path: Path) -> str:
@@ -66,7 +71,8 @@ def fingerprint(path: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def _identity(run: Run) -> dict[str, Any]:
+def identity(run: Run) -> dict[str, Any]:
+    """All that the results depend on."""
     settings = msgspec.json.decode(msgspec.json.encode(run.settings, enc_hook=str))
     flat: dict[str, Any] = run.fingerprints | {"version": run.version}
     for name, value in settings.items() if isinstance(settings, dict) else ():

@@ -48,7 +48,7 @@ class Container:
     """An open source and its main video stream."""
 
     def __init__(self, path: Path | Address) -> None:
-        self._path, self._opening_errors = path, []
+        self._path, self._opening_errors, self._sought = path, [], False
         self._file = _connect(path) if isinstance(path, Address) else self._open(path)
         self.kind = self._file.format.name.partition(",")[0]
         self.endless = isinstance(path, Address) and (self.kind == "mpjpeg" or not self._file.size)
@@ -64,6 +64,11 @@ class Container:
     def __exit__(self, *_: object) -> None:
         with suppress(FFmpegError):  # a lost connection may fail to close
             self._file.close()
+
+    def seek(self, stamp: int) -> None:
+        """Packets are then no longer counted, so a file that is cut off can pass for whole."""
+        self._file.seek(stamp, stream=self.stream)
+        self._sought = True
 
     def packets(self) -> Iterator[av.Packet]:
         """The video's packets, or DamageError where any are lost."""
@@ -83,7 +88,7 @@ class Container:
             if count or packet.is_keyframe or self.kind != "mpegts":
                 count, last = count + 1, packet
                 yield packet
-        if not self.endless and self._is_cut_off(count, reached, last):
+        if not (self.endless or self._sought) and self._is_cut_off(count, reached, last):
             raise DamageError("the file is cut off, or frames are missing")
 
     def _open(self, path: Path) -> InputContainer:

@@ -9,6 +9,15 @@ SLACK = 1e-6  # seconds, so that rounding never moves a frame across a bound
 
 
 @dataclass(frozen=True, slots=True)
+class Key:
+    """A key frame that decoding can begin at, without reading what lies before it."""
+
+    number: int
+    stamp: int  # in the stream's ticks
+    earlier: int  # a stamp to seek to: some demuxers land after the one that they are given
+
+
+@dataclass(frozen=True, slots=True)
 class Selection:
     """Every `every`-th frame of those with start <= time < end, from number `first` on."""
 
@@ -16,6 +25,7 @@ class Selection:
     end: float
     every: int
     first: int = 0
+    key: Key | None = None  # at or before `first`
 
     def __post_init__(self) -> None:
         if not 0 <= self.start < math.inf:

@@ -10,7 +10,7 @@ from typing import Protocol
 from ..errors import InputError
 from .address import Address
 from .decoded import FPS, Decoded
-from .selection import Selection
+from .selection import Key, Selection
 from .stills import Stills, images_in, is_image
 
 __all__ = ["Decoded", "Source", "open_source"]
@@ -35,14 +35,15 @@ def open_source(
     first: int = 0,
     record: bool = False,
     threads: int = 1,
+    key: Key | None = None,
 ) -> Source:
     """A video, an image or a folder of images, from `start` to `end` seconds.
 
     `fps` spaces images, and the frames of a bare stream that has no timestamps. `first` is the
     number of the frame to take up from, and may be past the last. An address must lead to a file.
-    With `record`, a video's frames come with their packets. `threads` decode it.
+    With `record`, a video's frames come with their packets. `threads` decode it, from `key` on.
     """
-    selection = Selection(start or 0, math.inf if end is None else end, every, first)
+    selection = Selection(start or 0, math.inf if end is None else end, every, first, key)
     if fps is not None and not 0.001 <= fps <= 1000:
         raise InputError(f"fps must be from 0.001 to 1000, not {fps:g}")
     if isinstance(path, Address):

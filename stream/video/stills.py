@@ -54,7 +54,7 @@ def images_in(folder: Path) -> list[Path]:
     ]
     if not paths:
         raise InputError(f"{folder} holds no images")
-    return sorted(paths, key=_natural)
+    return sorted(paths, key=natural)
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -87,7 +87,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from error
 
 
-def _natural(path: Path) -> tuple[list[str | int], str]:
+def natural(path: Path) -> tuple[list[str | int], str]:
     parts = re.split(r"(\d+)", path.stem.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
 

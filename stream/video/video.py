@@ -17,6 +17,7 @@ from .clock import Clock
 from .container import LIMITS, Container, DamageError
 from .convert import Converter
 from .decoded import FPS, Decoded, check_size, numbered
+from .keys import packets_from
 from .selection import Selection
 
 REORDER = 32  # frames: no codec shows one further than this from where it is stored
@@ -114,6 +115,8 @@ def _near_start(
     container: Container, clock: Clock, selection: Selection
 ) -> tuple[int, Iterator[av.Packet]]:
     """How many frames need only be counted, and the packets from the key frame after them."""
+    if selection.key:
+        return selection.key.number, packets_from(container, selection.key)
     packets = container.packets()
     if not _is_plain(container):
         return 0, packets

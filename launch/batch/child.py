@@ -1,0 +1,42 @@
+"""A local worker's process: the setup and then tasks on standard input, replies on standard output.
+
+It lives until that pipe closes, which happens however the batch ends.
+"""
+
+import os
+import sys
+import threading
+from queue import SimpleQueue
+
+from .tasks import Beat, Reply, Setup, Task, from_line, to_line
+
+
+def main() -> None:
+    replies, lines = os.fdopen(os.dup(1), "wb"), SimpleQueue[bytes]()
+    os.dup2(2, 1)  # a library may print
+
+    def listen() -> None:
+        for line in sys.stdin.buffer:
+            if line.endswith(b"\n"):
+                lines.put(line)
+        os._exit(0)
+
+    def tell(reply: Reply) -> None:
+        try:
+            replies.write(to_line(reply))
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    from .worker import BatchWorker
+
+    worker = BatchWorker(from_line(lines.get(), Setup))
+    while True:
+        task = from_line(lines.get(), Task)
+        tell(Beat(0))
+        tell(worker.perform(task, lambda frames: tell(Beat(frames))))
+
+
+if __name__ == "__main__":
+    main()

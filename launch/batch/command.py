@@ -1,0 +1,133 @@
+"""`scenelabel batch`: many videos in, a folder of results for each."""
+
+import hashlib
+import os
+import signal
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from ...models.folder import BUNDLED
+from ...nodes.job import Clip
+from ...stream.errors import InputError
+from ...stream.outputs.files import write_whole
+from ...stream.outputs.names import is_recorded
+from ...stream.outputs.resume import fingerprint
+from .. import options
+from ..label import refuse_early
+from ..plan import Plan
+from ..runfile import describe
+from .folders import assign_folders
+from .pool import Pool
+from .report import Report
+from .results import Results
+from .schedule import Schedule, load
+from .sources import find_videos
+from .tasks import Setup
+from .video import Video
+
+OVERWRITING = ".scenelabel-overwriting"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="+", metavar="SOURCES", help="videos, and folders to search for them")
+    add("--every", type=options.positive, default=1, metavar="N", help="label every Nth frame")
+    add("--drive", action="store_true", help="the files follow each other: carry tracks across")
+    add("--workers", type=options.positive, metavar="N", help="default: one for each core")
+    add("--ray", metavar="ADDRESS", help="use the Ray cluster at this HOST:PORT")
+    options.add_output_options(parser, "none; it gets a folder for each video")
+    options.add_model_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if not arguments.out:
+        raise InputError("--out is required (see scenelabel batch --help)")
+    out, outputs = Path(arguments.out), options.outputs_from(arguments)
+    refuse_early(out, overwrite=True)
+    plan = options.plan_from(arguments).saving(out, outputs)
+    if arguments.drive and is_recorded(outputs):
+        raise InputError("a recording is of one file alone: leave out --drive")
+    if plan.choices["detector"].model == "coco":
+        raise InputError('the boxes of the detector "coco" are for one source: use label')
+    sources, problems = find_videos(arguments.sources, out)
+    if not sources:
+        raise InputError("; ".join(problems))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with closing(_pool(arguments, _setup(arguments, plan, outputs), len(sources))) as pool:
+        settings = load(pool).settings
+        folders = dict(zip(sources, assign_folders(sources, out), strict=True))
+        sizes = {source: _size(source) for source in sources}
+        if not arguments.drive:  # a long video that cannot be split should not be the last
+            folders = dict(sorted(folders.items(), key=lambda pair: -sizes[pair[0]]))
+        report = Report(sizes, out)
+        for problem in problems:
+            report.refuse(problem)
+        videos = _videos(arguments, plan, settings, folders)
+        try:
+            Schedule(pool, videos, arguments.drive, report).run()
+        except BaseException:
+            report.close(interrupted=True)
+            raise
+    if arguments.overwrite:
+        (out / OVERWRITING).unlink(missing_ok=True)
+    report.close()
+    report.raise_failures()
+
+
+def _setup(arguments: Namespace, plan: Plan, outputs: tuple[str, ...]) -> Setup:
+    folder = plan.model.folder
+    model = None if folder == BUNDLED else str(folder.absolute())
+    choices, digest = list(plan.choices.values()), fingerprint(folder)
+    return Setup(str(Path.cwd()), plan.preset, model, digest, choices, outputs, arguments.every)
+
+
+def _pool(arguments: Namespace, setup: Setup, videos: int) -> Pool:
+    if arguments.ray is not None:
+        from .cluster import RayPool
+
+        return RayPool(setup, arguments.ray, arguments.workers)
+    from .local import LocalPool, worker_count
+
+    return LocalPool(setup, arguments.workers or worker_count(setup), eager=videos)
+
+
+def _videos(
+    arguments: Namespace, plan: Plan, settings: dict[str, Any], folders: dict[Path, Path]
+) -> Iterator[Video]:
+    shared = {"model": fingerprint(plan.model.folder)}
+    if ignore := settings["crf"].get("ignore"):
+        shared["mask to ignore"] = _fingerprint(Path(ignore))
+    overwrite = _token(Path(arguments.out, OVERWRITING)) if arguments.overwrite else None
+    outputs, before, drive = options.outputs_from(arguments), None, hashlib.sha256()
+    for source, folder in folders.items():
+        fingerprints = shared | {"source": _fingerprint(source)}
+        if before:  # its ids follow from every earlier file
+            fingerprints["drive"] = drive.hexdigest()[:16]
+        clip = Clip(str(source.absolute()), every=arguments.every)
+        run = describe(plan, clip, str(source), outputs, settings, fingerprints)
+        yield Video(source, Results(folder, source, run, overwrite), before)
+        if arguments.drive:
+            before = source
+            drive.update(fingerprints["source"].encode())
+
+
+def _token(path: Path) -> str:
+    """That of an interrupted --overwrite, or else a new one."""
+    if not path.exists():
+        write_whole(path, os.urandom(8).hex().encode())
+    return path.read_bytes().hex()
+
+
+def _fingerprint(path: Path) -> str:
+    with suppress(OSError):  # its own task reports it
+        return fingerprint(path) if path.is_file() else ""
+    return ""
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0

@@ -1,0 +1,147 @@
+"""Which task a free worker gets, and what becomes of its reply."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from msgspec.structs import replace
+
+from ...stream.errors import InputError
+from ..errors import RunError
+from .ids import Handover
+from .pool import PATIENCE, Pool
+from .report import Report
+from .tasks import Beat, Describe, Described, Failure, Label, Number, Reply, Task
+from .video import Video
+
+
+class _Attempt(NamedTuple):
+    video: Video
+    task: Task
+    number: int
+
+
+def load(pool: Pool) -> Described:
+    """The settings in full, from a worker that has found them and the model good."""
+    reply = None
+    for patience in PATIENCE:
+        pool.submit(0, Describe(), patience)
+        reply = None
+        while reply is None:
+            reply = next((one for _, one in pool.wait() if not isinstance(one, Beat)), None)
+        if not (isinstance(reply, Failure) and reply.kind == "lost"):
+            break
+    if isinstance(reply, Failure):
+        _abort(
+            replace(reply, cause=f"cannot start: {reply.cause}") if reply.kind != "input" else reply
+        )
+    assert isinstance(reply, Described)
+    return reply
+
+
+class Schedule:
+    """Videos are opened only as workers need them, so few are held at a time."""
+
+    def __init__(self, pool: Pool, videos: Iterator[Video], drive: bool, report: Report) -> None:
+        self._pool, self._unopened, self._drive, self._report = pool, videos, drive, report
+        self._open: list[Video] = []
+        self._attempts: dict[int, _Attempt] = {}
+        self._tickets = count(1)
+        self._following = deque[Video]()  # a drive's files that have yet to hand their ids on
+        self._handover = Handover()
+
+    def run(self) -> None:
+        try:
+            while True:
+                while len(self._attempts) < self._pool.size and (chosen := self._choose()):
+                    chosen[0].running += 1
+                    self._submit(_Attempt(*chosen, 0))
+                if not self._attempts:
+                    return
+                for ticket, reply in self._pool.wait():
+                    self._receive(ticket, reply)
+        finally:
+            self._pool.close()  # first, so that nothing writes to a folder that is let go
+            for video in self._open:
+                video.results.release()
+
+    def _choose(self) -> tuple[Video, Task] | None:
+        """A share out of its turn is decoded twice, so any other work comes first."""
+        while True:
+            for video in self._open:
+                if video.due:
+                    return video, video.due.popleft()
+            if not self._drive and self._open_next():
+                continue
+            for video in self._open:
+                if task := video.out_of_turn():
+                    return video, task
+            if not self._open_next():
+                return None
+
+    def _open_next(self) -> bool:
+        if (video := next(self._unopened, None)) is None:
+            return False
+        self._open.append(video)
+        if self._drive:
+            self._following.append(video)
+        else:
+            video.follow(Handover())
+        self._update(video, video.open)
+        return True
+
+    def _submit(self, attempt: _Attempt) -> None:
+        task, ticket = attempt.task, next(self._tickets)
+        if isinstance(task, Label | Number):
+            task = replace(task, out=str(Path(task.out).with_name(os.urandom(6).hex())))
+        self._attempts[ticket] = attempt._replace(task=task)
+        self._pool.submit(ticket, task, PATIENCE[attempt.number])
+
+    def _receive(self, ticket: int, reply: Reply) -> None:
+        video, task, number = self._attempts[ticket]
+        if isinstance(reply, Beat):
+            self._report.beat(video, ticket, reply.frames)
+            return
+        del self._attempts[ticket]
+        self._report.settle(video, ticket, reply)
+        if not isinstance(reply, Failure):
+            video.running -= 1
+            self._update(video, partial(video.accept, task, reply))
+        elif reply.fatal:
+            _abort(reply)
+        elif reply.kind == "lost" and number + 1 < len(PATIENCE):
+            self._report.say(f"Trying {video.source} again, because {reply.cause}.")
+            self._submit(_Attempt(video, task, number + 1))
+        else:
+            video.running -= 1
+            self._update(video, partial(video.fail, reply))
+
+    def _update(self, video: Video, change: Callable[[], None]) -> None:
+        self._apply(video, change)
+        while self._following:
+            first = self._following[0]
+            self._apply(first, partial(first.follow, self._handover))
+            if first.handover is None:
+                break
+            self._handover = first.handover
+            self._following.popleft()
+
+    def _apply(self, video: Video, change: Callable[[], None]) -> None:
+        try:
+            change()
+        except InputError as error:
+            video.fail(Failure(str(error), "input"))
+        if (video.finished or video.failure) and not video.running and video in self._open:
+            video.results.release()
+            self._open.remove(video)
+            self._report.end(video)
+
+
+def _abort(failure: Failure) -> NoReturn:
+    error = InputError(failure.cause) if failure.kind == "input" else RunError(failure.cause)
+    error.add_note(failure.traceback)
+    raise error

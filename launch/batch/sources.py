@@ -1,0 +1,52 @@
+"""The videos that the user's files and folders stand for."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...stream.outputs import names
+from ...stream.video.address import without_secrets
+from ...stream.video.stills import natural
+
+SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg"),
+    *(".mpeg", ".m2v", ".vob", ".flv", ".y4m", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg"),
+    ".mjpg",
+}
+
+
+def find_videos(sources: list[str], out: Path) -> tuple[list[Path], list[str]]:
+    """Each video once, in the order given, and a line for each source that cannot be read."""
+    videos, problems = dict[str, Path](), list[str]()
+    for source in sources:
+        try:
+            os.stat(source)  # noqa: PTH116 (Path("") would be the current folder)
+        except OSError as error:
+            problems.append(f"cannot read {without_secrets(source)}: {error.strerror}")
+            continue
+        path, before = Path(source), len(problems)
+        found = list(_search(path, {os.path.realpath(out)}, problems)) if path.is_dir() else [path]
+        if not found and len(problems) == before:
+            problems.append(f"{source} holds no videos")
+        for video in found:
+            videos.setdefault(os.path.realpath(video), video)
+    return list(videos.values()), problems
+
+
+def _search(folder: Path, passed: set[str], problems: list[str]) -> Iterator[Path]:
+    """In natural order, without hidden entries, earlier results or the folders in `passed`."""
+    passed.add(os.path.realpath(folder))
+    try:
+        entries = sorted(folder.iterdir(), key=natural)
+        folders = {path for path in entries if path.is_dir()}
+    except OSError as error:
+        problems.append(f"cannot read {folder}: {error.strerror}")
+        return
+    results = folder / names.OVERLAY if folder / names.RUN in entries else None
+    for path in entries:
+        if path.name.startswith(".") or path == results:
+            continue
+        if path not in folders:
+            yield from [path] if path.suffix.lower() in SUFFIXES else []
+        elif os.path.realpath(path) not in passed:
+            yield from _search(path, passed, problems)
