@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ..models.folder import BUNDLED, LabelClass, Manifest, Model
+from ..models.folder import LabelClass, Manifest, Model
 from ..nodes.graph import GRAPH
 from ..nodes.stages import Choice
 from ..stream.errors import InputError
@@ -17,6 +17,7 @@ from ..stream.outputs.resume import fingerprint
 from ..stream.recording.errors import printable
 from ..stream.recording.reader import Recording
 from .plan import Plan, assign, choose, read_preset
+from .swaps import swap_stages
 
 NODES = list(GRAPH)
 READER, *MODELS, VISUALISER = NODES
@@ -40,11 +41,13 @@ def plan_replay(
     recorded = {node: _recorded(recording, node) for node in NODES}
     tables = read_preset(preset) if preset else copy.deepcopy(recorded)
     untrusted = set() if preset else {READER, *MODELS}
-    for node in NODES:  # another model shares no settings with the recorded one
-        if settings.get(f"{node}.model", recorded[node].get("model")) != recorded[node].get(
-            "model"
-        ):
-            tables[node] = tables.get(node, {}) if preset else {}
+    given = Model.open(model) if model else None
+    if given:
+        swap_stages(tables, given)
+    for node in NODES:  # another model shares no settings with this one
+        had = tables.get(node, {}).get("model", next(iter(GRAPH[node].models)))
+        if settings.get(f"{node}.model", had) != had:
+            tables[node] = {}
             untrusted.discard(node)
     if "crf.fitted" in settings and not preset:
         from ..models.crf.labelling import Weights
@@ -55,13 +58,15 @@ def plan_replay(
 
     changes = {name.partition(".")[0]: f"setting {name}" for name in settings}
     if preset:
-        differing = [node for node in NODES[:-1] if _differs(choose(node, tables), recorded[node])]
+        differing = [
+            node for node in NODES[:-1] if _differs(choose(node, tables), recorded[node], given)
+        ]
         changes = dict.fromkeys(differing, f"--preset {preset}") | changes
     if model:
         changes.setdefault(MODELS[0] if first in (None, VISUALISER) else first, "--model")
     nodes = _rerun_nodes(recording, first, changes, outputs)
 
-    choices, chosen = {}, _model(recording, model, nodes)
+    choices, chosen = {}, _model(recording, given, nodes)
     for node in (READER, *nodes, VISUALISER):
         if node in untrusted:
             _drop_unknown(node, tables, settings)
@@ -101,8 +106,13 @@ def _in_full(choice: Choice) -> dict[str, Any]:
     return msgspec.json.decode(msgspec.json.encode(choice.load()[1], enc_hook=os.fspath))
 
 
-def _differs(choice: Choice, recorded: dict[str, Any]) -> bool:
+def _differs(choice: Choice, recorded: dict[str, Any], model: Model | None) -> bool:
     wanted = {"model": choice.model} | _in_full(choice)
+    if wanted.get("fitted", "none") != "none":  # a recording has the weights that these stand for
+        from ..models.crf.fitted import FILE, load_fitted
+
+        fitted = load_fitted((model or Model.open()).file(FILE), wanted["fitted"])
+        wanted |= {k: v for k, v in msgspec.structs.asdict(fitted).items() if wanted[k] is None}
     return any(recorded.get(key) != wanted[key] for key in wanted.keys() - FOR_OUTPUTS)
 
 
@@ -137,13 +147,13 @@ def _has_text(value: Any) -> bool:
     return isinstance(value, str)
 
 
-def _model(recording: Recording, folder: str | None, nodes: list[str]) -> Model:
+def _model(recording: Recording, given: Model | None, nodes: list[str]) -> Model:
     header = recording.header
     classes = [LabelClass(label.name, label.colour, label.thing) for label in header.classes]
     if not nodes:
         return Model(Path(), Manifest(1, classes, {}))
-    model = Model.open(folder or BUNDLED)
-    if folder is None and fingerprint(model.folder) != header.fingerprint:
+    model = given or Model.open()
+    if not given and fingerprint(model.folder) != header.fingerprint:
         if header.model.get("bundled") is not True:
             was = printable(header.model.get("folder"))
             raise InputError(f"the recorded run used the model in {was}: give it with --model")

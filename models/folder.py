@@ -17,6 +17,7 @@ from .network.card import CARD, Card, Colour
 BUNDLED = Path(__file__).parent / "weights"
 MANIFEST = "manifest.json"
 UNFINISHED = "unfinished"  # a folder in a model that is still being trained
+OWN_STAGES = {"unary": "onnx", "detector": "regions", "segmenter": "regions"}
 USUAL_THINGS = {
     *("car", "van", "truck", "bus", "vehicle", "motorcycle", "motorbike", "bicycle"),
     *("person", "pedestrian", "rider", "cyclist", "bicyclist", "motorcyclist"),
@@ -77,7 +78,7 @@ class Model:
     @property
     def stages(self) -> dict[str, str]:
         """By node, the models that this folder needs in place of a preset's."""
-        return {"unary": "onnx", "detector": "regions", "segmenter": "regions"} if self.card else {}
+        return OWN_STAGES if self.card else {}
 
     def network_height(self) -> int:
         """The shorter side that the user's own network takes, or 0 if it takes any."""

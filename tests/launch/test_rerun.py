@@ -1,8 +1,12 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import asdict
 
+from scenelabel.launch.plan import make_plan
 from scenelabel.launch.rerun import plan_replay
+from scenelabel.models.folder import BUNDLED, OWN_STAGES
+from scenelabel.nodes.stages import Worker
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.recording.reader import Recording
 
@@ -42,7 +46,7 @@ def test_recorded_settings_stay_unless_their_model_goes(recording):
     [
         {"first": "crf", "settings": {"detector.threshold": 0.3}},
         {"first": "unary", "settings": {"reader.height": 200}},
-        {"first": "visualiser", "model": "elsewhere"},
+        {"first": "visualiser", "model": BUNDLED},
         {"first": "crf", "preset": "accurate"},
     ],
 )
@@ -75,3 +79,26 @@ def test_a_recording_cannot_choose_the_model_or_the_outputs(recording):
     assert plan_replay(recording).choices["visualiser"].settings == {}
     with pytest.raises(InputError, match=r"model in theirs\?\[2J: give it with --model"):
         plan_replay(recording, first="crf")
+
+
+def test_stages_follow_the_model_that_is_given(recording, tmp_path):
+    def stages(**options):
+        choices = plan_replay(recording, **options).choices
+        return {node: choices[node].model for node in OWN_STAGES}
+
+    usual = stages(model=BUNDLED)
+    (tmp_path / "manifest.toml").write_text('format = 1\nfile = "a.onnx"\nclasses = ["a", "b"]')
+    assert stages(model=tmp_path) == OWN_STAGES != usual
+    assert stages(model=tmp_path, settings={"segmenter.model": "grabcut"})["segmenter"] == "grabcut"
+    recording.header.settings |= {node: {"model": name} for node, name in OWN_STAGES.items()}
+    assert stages(model=BUNDLED) == usual
+
+
+def test_a_preset_with_the_recorded_fitted_weights_changes_nothing(recording):
+    plan = make_plan("paper")
+    for node, choice in plan.choices.items():
+        recording.header.settings[node] = {"model": choice.model} | asdict(choice.load()[1])
+    recording.header.settings["crf"] = Worker(plan.choices["crf"], plan.model).settings
+    assert rerun(recording, preset="paper") == []
+    recording.header.settings["crf"]["potts"] += 1
+    assert rerun(recording, preset="paper") == ["crf"]

@@ -1,0 +1,25 @@
+"""Changing the nodes' tables, of a preset or a recording, to suit the user's own network."""
+
+from typing import Any
+
+from ..models.folder import OWN_STAGES, Model
+
+WEIGHTLESS = ("coco", "grabcut")  # stages that suit any model
+USUAL_HEIGHT, MOST_HEIGHT = 360, 1080  # the reader's default and its limit
+
+
+def swap_stages(tables: dict[str, Any], model: Model) -> None:
+    """Put in the stages that `model` needs, or take out those that only an own network does."""
+    if not model.card and tables.get("unary", {}).get("model") == OWN_STAGES["unary"]:
+        for node, name in OWN_STAGES.items():
+            if tables.get(node, {}).get("model") == name:
+                tables[node] = {}
+    for node, name in model.stages.items():
+        if tables.setdefault(node, {}).setdefault("model", name) not in (name, *WEIGHTLESS):
+            tables[node] = {"model": name}
+
+
+def raise_height(tables: dict[str, Any], model: Model) -> None:
+    """A network that takes a large image must not be given a small one enlarged."""
+    if (height := model.network_height()) > USUAL_HEIGHT:
+        tables.setdefault("reader", {}).setdefault("height", min(height, MOST_HEIGHT))
