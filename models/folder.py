@@ -55,9 +55,11 @@ class Model:
     def open(cls, folder: Path | str = BUNDLED) -> Self:
         """`folder` may also be given by its manifest, or by the user's own network in it."""
         given = Path(folder)
-        if os.path.isfile(given) and (given.name in (MANIFEST, CARD) or given.suffix == ".onnx"):  # noqa: PTH113
+        if (given.name in (MANIFEST, CARD) or given.suffix == ".onnx") and given.is_file():
+            if given.suffix == ".onnx" and not os.path.lexists(given.parent / CARD):
+                raise _needs_card(given)
             model = cls.open(given.parent)
-            if given.suffix == ".onnx" and not (model.card and model.card.file == given.name):
+            if given.suffix == ".onnx" and model.card and model.card.file != given.name:
                 raise InputError(f"no {CARD} beside {given} names it as its file")
             return model
         if not os.path.lexists(given / CARD):
@@ -116,13 +118,15 @@ def _read_manifest(folder: Path) -> Manifest:
             advice = "wait for it, or run its command again"
             raise InputError(f"the training of {folder} is unfinished: {advice}") from error
         if isinstance(error, FileNotFoundError) and (graphs := sorted(folder.glob("*.onnx"))):
-            raise InputError(
-                f"{graphs[0]} needs a {CARD} beside it, with lines such as: format = 1, "
-                f'file = "{graphs[0].name}", classes = ["road", "car"], range = 1'
-            ) from error
+            raise _needs_card(graphs[0]) from error
         raise InputError(f"{folder} is not a model: {MANIFEST}: {error.strerror}") from error
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _needs_card(graph: Path) -> InputError:
+    lines = f'format = 1; file = "{graph.name}"; classes = ["road", "car"]; range = 1'
+    return InputError(f"{graph} needs a {CARD} beside it, with lines such as: {lines}")
 
 
 def _classes_of(card: Card) -> list[LabelClass]:

@@ -4,7 +4,7 @@ import difflib
 import math
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -46,7 +46,7 @@ class Card(msgspec.Struct, frozen=True):
             if path.stat().st_size > MAX_BYTES:
                 raise ValueError(f"it is too large: the limit is {MAX_BYTES >> 20} MB")
             table = tomllib.loads(path.read_text("utf-8-sig"))
-            if table.get("format") != FORMAT:
+            if str(table.get("format")) != str(FORMAT):
                 said = f"format {table['format']!r}" if "format" in table else "no format"
                 raise ValueError(f"it has {said}, and this version reads format = {FORMAT}")
             _refuse_unknown(table, "key", cls.__struct_fields__)
@@ -54,7 +54,7 @@ class Card(msgspec.Struct, frozen=True):
                 if key in table:
                     table[key] = str(table[key]).lower()
                     _refuse_unknown([table[key]], key, get_args(words))
-            if table.get("range", 1) not in (1, 255):
+            if table.get("range", 1) not in (1, 255, "1", "255"):
                 raise ValueError("range is the value of white before mean and std: 1 or 255")
             return msgspec.convert(table, cls, strict=False)
         except OSError as error:
@@ -109,10 +109,12 @@ class Card(msgspec.Struct, frozen=True):
             raise ValueError("a mean or std below 1 goes with range = 1, not 255")
 
 
-def _refuse_unknown(names: Iterable[str], kind: str, known: Iterable[str]) -> None:
-    known = list(known)
+def _refuse_unknown(names: Iterable[str], kind: str, known: Sequence[str]) -> None:
+    folded = {name.casefold(): name for name in known}
     for name in names:
         if name not in known:
-            near = difflib.get_close_matches(name.lower(), known, 1, 0.7)
-            hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
+            near = difflib.get_close_matches(name.casefold(), folded, 1, 0.7)
+            hint = (
+                f"did you mean {folded[near[0]]!r}?" if near else f"choose from {', '.join(known)}"
+            )
             raise ValueError(f"unknown {kind} {name!r}: {hint}")
