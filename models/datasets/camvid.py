@@ -1,5 +1,6 @@
-"""CamVid in the SegNet layout: images in `SPLIT/`, class ids in `SPLITannot/`."""
+"""CamVid's usual 11 classes, and its standard split."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,16 @@ CLASSES = [
     LabelClass("pedestrian", (255, 20, 60), thing=True),
     LabelClass("bicyclist", (0, 230, 200), thing=True),
 ]
+
+
+def standard_split(name: str) -> str | None:
+    """The split of a frame such as 0016E5_07959, or None if CamVid has no such name."""
+    if not (found := re.fullmatch(r"(0001TP|0006R0|0016E5|Seq05VD)_f?(\d{5,6})", name)):
+        return None
+    sequence, number = found[1], int(found[2])
+    if sequence == "Seq05VD" or (sequence == "0001TP" and number >= 8550):
+        return "test"
+    return "val" if sequence == "0016E5" and 7959 <= number <= 8159 else "train"
 
 
 def pairs(root: Path, split: str) -> list[tuple[Path, Path]]:

@@ -2,29 +2,25 @@
 
 import json
 import re
-import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from ...stream.errors import InputError
 from ...stream.messages import Detections
+from .names import class_id, plain
 
 MAX_BYTES = 1 << 29
 MOST_BOXES = 255  # in a frame: the best are kept
 
 # A bare list names no categories, so its ids are those of the COCO data set.
 COCO_IDS = {1: "person", 3: "car", 6: "bus", 8: "truck", 10: "traffic light", 13: "stop sign"}
-SYNONYMS = (
-    ("pedestrian", "person"),
-    ("car", "vehicle", "truck", "bus", "van"),
-    ("bicyclist", "cyclist", "rider", "motorcyclist"),
-    ("sign", "traffic sign", "stop sign", "traffic light"),
-)
 
+T = TypeVar("T")
 Id = int | str
 Place = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
@@ -64,25 +60,15 @@ class CocoBoxes:
         self._path, data = path, _read(path)
         self._first_miss, self._matched = None, False
         self._rows: dict[str, list[tuple[float, ...]]] = {str(i.id): [] for i in data.images}
-        if len(self._rows) < len(data.images):
-            raise InputError(f"{path} gives two images the same id")
-        names = {str(category.id): category.name for category in data.categories}
-        ids = {name: _class_id(name, classes) for name in names.values()}
-        for box in data.annotations:
-            if str(box.image_id) not in self._rows:
-                raise InputError(
-                    f"{path} has a box in image {box.image_id}, which it does not list"
-                )
-            if str(box.category_id) not in names:
-                raise InputError(f"{path} has a box of the unlisted category {box.category_id}")
-            if (thing := ids[names[str(box.category_id)]]) is not None and not box.iscrowd:
-                score = 1 if box.score is None else box.score
-                self._rows[str(box.image_id)].append((*box.bbox, thing, score))
+        ids = {category.name: class_id(category.name, classes) for category in data.categories}
+        for image, name, box in named_boxes(data, path):
+            if (thing := ids[name]) is not None:
+                self._rows[image].append((*box.bbox, thing, 1 if box.score is None else box.score))
         if not any(self._rows.values()):
             raise InputError(f"{path} has no box of any of the classes {', '.join(classes)}")
         self._named: dict[str | int, list[_Image]] = defaultdict(list)
         for image in data.images:
-            file = PureWindowsPath(_plain(image.file_name))  # which takes either kind of slash
+            file = PureWindowsPath(plain(image.file_name))  # which takes either kind of slash
             for key in {file.name, file.stem, *map(int, re.findall(r"\d{1,18}$", file.stem))}:
                 self._named[key].append(image)
 
@@ -115,7 +101,7 @@ class CocoBoxes:
 
     def _image(self, name: str) -> _Image | None:
         """By name or else, as a video's frames are named by their numbers, by number."""
-        found = self._named.get(_plain(name))
+        found = self._named.get(plain(name))
         if not found and name.isdecimal():
             found = self._named.get(int(name))
         if not found:
@@ -128,20 +114,52 @@ class CocoBoxes:
         return found[0]
 
 
-def _read(path: Path) -> _Dataset:
+def read_dataset(path: Path) -> _Dataset | None:
+    """None if the file is JSON of another kind."""
+    parsed = _parse(path)
+    is_coco = isinstance(parsed, dict) and "annotations" in parsed
+    return _convert(parsed, _Dataset, path) if is_coco else None
+
+
+def named_boxes(data: _Dataset, path: Path) -> Iterator[tuple[str, str, _Annotation]]:
+    """Each box that is not a crowd's, after its image's id and its category's name."""
+    images = {str(image.id) for image in data.images}
+    if len(images) < len(data.images):
+        raise InputError(f"{path} gives two images the same id")
+    names = {str(category.id): category.name for category in data.categories}
+    for box in data.annotations:
+        if str(box.image_id) not in images:
+            raise InputError(f"{path} has a box in image {box.image_id}, which it does not list")
+        if str(box.category_id) not in names:
+            raise InputError(f"{path} has a box of the unlisted category {box.category_id}")
+        if not box.iscrowd:
+            yield str(box.image_id), names[str(box.category_id)], box
+
+
+def _parse(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is too large: the limit is {MAX_BYTES >> 20} MB")
-        parsed = json.loads(path.read_bytes())
-        if not isinstance(parsed, list):
-            return msgspec.convert(parsed, _Dataset, strict=False)
-        results = msgspec.convert(parsed, list[_Annotation], strict=False)
+        return json.loads(path.read_bytes())
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not COCO JSON: {error}") from error
+
+
+def _convert(parsed: Any, kind: type[T], path: Path) -> T:
+    try:
+        return msgspec.convert(parsed, kind, strict=False)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is not COCO JSON: {error}") from error
+
+
+def _read(path: Path) -> _Dataset:
+    if not isinstance(parsed := _parse(path), list):
+        return _convert(parsed, _Dataset, path)
+    results = _convert(parsed, list[_Annotation], path)
     usual = {str(number): name for number, name in COCO_IDS.items()}
     for box in results:
         if str(box.category_id) == "0" and not box.category_name:
@@ -152,15 +170,3 @@ def _read(path: Path) -> _Dataset:
     images = [_Image(name, name) for name in dict.fromkeys(str(box.image_id) for box in results)]
     names = {str(box.category_id) for box in results}
     return _Dataset(images, results, [_Category(name, name) for name in names])
-
-
-def _class_id(category: str, classes: list[str]) -> int | None:
-    """The class of the same name, or else one that means the same."""
-    wanted, *names = (re.sub(r"[\s_-]+", " ", _plain(name)) for name in (category, *classes))
-    # A truck may count as a car, but never a car as a truck: only a group's first two take others.
-    alike = [name for group in SYNONYMS if wanted in group for name in group[:2]]
-    return next((names.index(name) for name in (wanted, *alike) if name in names), None)
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()

@@ -6,11 +6,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from ...stream.errors import InputError
-from ...stream.messages import UNLABELLED
-from ...stream.video.stills import open_image
 from ..folder import LabelClass
+from .boxfiles import Drawn
+from .cityscapes import read_instances
+from .legend import Legend
+from .names import few
+from .photos import MisfitError, Photo
+from .survey import Census, Survey
 
 
 class Item(NamedTuple):
@@ -22,44 +27,78 @@ class Item(NamedTuple):
     boxes: Path | None = None
 
 
-class Survey(NamedTuple):
-    """What some frames hold."""
-
-    pixels: np.ndarray  # (classes,) int64
-    boxes: np.ndarray  # (classes,) int64
-    void: int  # pixels, strays included
-    stray: int  # pixels of no known colour or id
-    notes: list[str]  # lines to show the user
-
-
 @dataclass(frozen=True)
 class Dataset:
     root: Path
     layout: str
     classes: list[LabelClass]
     splits: dict[str, list[Item]]
+    legend: Legend
+    table: str  # where the masks' classes come from, for messages
+    drawn: dict[Path, Drawn] = field(default_factory=dict)  # by image
+    box_ids: dict[str | int, int] = field(default_factory=dict)  # by box name or instance label
+    orphans: dict[str, list[str]] = field(default_factory=dict)  # labels with no image, by split
+    unlabelled: tuple[str, ...] = ()  # splits that have only images
     notes: list[str] = field(default_factory=list)
 
     def split(self, name: str) -> list[Item]:
         if name not in self.splits:
-            raise InputError(f"{self.root} has no {name} split, only {', '.join(self.splits)}")
+            lack = f"no labels for its {name}" if name in self.unlabelled else f"no {name}"
+            raise InputError(f"{self.root} has {lack} split, only {', '.join(self.splits)}")
         return self.splits[name]
 
     def labels(self, item: Item) -> np.ndarray:
-        """(H, W) uint8 class ids, with void as UNLABELLED."""
+        """(H, W) uint8 class ids of the upright image. Void and stray pixels are UNLABELLED."""
         if item.mask is None:
             raise InputError(f"{item.image} has no mask")
-        with open_image(item.mask) as mask:
-            ids = np.array(mask)
-        return np.where(ids < len(self.classes), ids, UNLABELLED).astype(np.uint8)
+        reading = self.legend.read(item.mask)
+        return Photo.open(item.image).upright_mask(reading.runs.paint(reading.labels), item.mask)
 
     def boxes(self, item: Item) -> tuple[np.ndarray, np.ndarray] | None:
-        """(n, 4) float32 x1, y1, x2, y2 and (n,) uint8 classes, or None if not annotated."""
-        return None
+        """(n, 4) float32 x1, y1, x2, y2 in the upright image and (n,) uint8 classes.
+
+        None if the item has no box annotation.
+        """
+        if item.boxes is None:
+            return None
+        photo = Photo.open(item.image)
+        if drawn := self.drawn.get(item.image):
+            boxes, names, size = np.array(drawn.boxes).reshape(-1, 4), drawn.names, drawn.size
+            boxes = boxes * np.tile([photo.width, photo.height], 2) if drawn.shares else boxes
+        else:
+            boxes, names, size = read_instances(item.boxes)
+        boxes = photo.upright_boxes(boxes, size, item.boxes).astype(np.float32)
+        classes = np.array([self.box_ids.get(name, -1) for name in names], int)
+        kept = (classes >= 0) & (boxes[:, 2:] > boxes[:, :2]).all(1)
+        return boxes[kept], classes[kept].astype(np.uint8)
 
     def check(self, items: Sequence[Item]) -> Survey:
-        counts = np.zeros(256, np.int64)
-        for item in items:
-            counts += np.bincount(self.labels(item).ravel(), minlength=256)
-        pixels = counts[: len(self.classes)]
-        return Survey(pixels, np.zeros_like(pixels), int(counts[UNLABELLED]), 0, self.notes)
+        """Read each item's labels once, and refuse what would be misread.
+
+        Unpaired files are refused anywhere in the items' splits.
+        """
+        self._check_pairs(items)
+        census = Census(len(self.classes))
+        for item in tqdm(items, "Checking", unit="frame", leave=False, disable=None):
+            photo = Photo.open(item.image)
+            try:
+                if item.mask:
+                    census.add_mask(item.mask, photo, self.legend.read(item.mask))
+                if found := self.boxes(item):
+                    drawn = self.drawn.get(item.image)
+                    names = drawn.names if drawn else []
+                    census.add_boxes(photo, found[1], sum(name in self.box_ids for name in names))
+            except MisfitError as error:
+                census.misfits.append(str(error))
+        return census.survey(self.table, self.notes)
+
+    def _check_pairs(self, items: Sequence[Item]) -> None:
+        chosen = {item.image for item in items}
+        touched = [s for s, own in self.splits.items() if any(i.image in chosen for i in own)]
+        frames = [item for split in touched for item in self.splits[split]]
+        problems = {
+            "images with no mask or boxes": [i.image for i in frames if not (i.mask or i.boxes)],
+            "labels with no image": [o for s in ("", *touched) for o in self.orphans.get(s, [])],
+        }
+        if found := [f"{what}: {few(files)}" for what, files in problems.items() if files]:
+            raise InputError("; ".join(found))

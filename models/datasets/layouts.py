@@ -1,31 +1,132 @@
-"""Recognising a dataset from its folder."""
+"""Opening a dataset from its folder alone."""
 
-import csv
 from pathlib import Path
+from typing import NamedTuple
 
 from ...stream.errors import InputError
-from ...stream.video.stills import images_in
 from ..folder import LabelClass
-from .camvid import CLASSES
-from .dataset import Dataset, Item
+from . import camvid, cityscapes
+from .classes import box_classes, box_labels, classes_of, mask_labels, model_table
+from .contents import CITYSCAPES, KITTI, ORIGINAL, SEGNET, gather, layout_of
+from .dataset import Dataset
+from .folders import Place, files_in, locate
+from .legend import Legend, discover
+from .names import few, is_void, key, plain
+from .tables import Entry, read_table
+
+USERS_TABLE = "classes.csv"
+TABLES = (
+    USERS_TABLE,
+    "label_map.csv",
+    "class_dict.csv",
+    "label_colors.txt",
+    "codes.txt",
+    "run.json",
+)
+
+
+class _Meaning(NamedTuple):
+    """What the masks' values stand for."""
+
+    table: list[Entry]
+    source: str
+    usual: list[LabelClass] | None = None  # where the layout's classes are not its table's rows
+    note: str | None = None
 
 
 def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> Dataset:
-    """The dataset in `root`. With a model's `classes`, it is read as ids of those."""
-    root = Path(root)
-    if (root / "classes.csv").is_file():
-        classes = [
-            LabelClass(r["name"], (int(r["r"]), int(r["g"]), int(r["b"])), r.get("thing") == "1")
-            for r in csv.DictReader((root / "classes.csv").read_text().splitlines())
-        ]
-    folders = {s: (root / s, root / f"{s}annot") for s in ("train", "val", "test")}
-    if (root / "masks").is_dir():
-        folders = {"all": (root / "images", root / "masks")}
-    splits = {
-        split: [Item(path.stem, path, masks / f"{path.stem}.png") for path in images_in(images)]
-        for split, (images, masks) in folders.items()
-        if masks.is_dir()
-    }
-    if not splits:
-        raise InputError(f"{root} holds no dataset")
-    return Dataset(root, "plain" if "all" in splits else "SegNet", classes or CLASSES, splits)
+    """The dataset in `root`. With a model's `classes`, its labels are read as ids of those."""
+    given, models = Path(root), classes
+    root, places = locate(given)
+    file = _table_file([root, given], places)
+    layout, table = layout_of(places, file), read_table(file) if file else None
+    contents = gather(root, places, layout, table)
+    masks = [item.mask for own in contents.splits.values() for item in own if item.mask]
+    drawn, notes = contents.annotations.drawn, contents.notes
+    boxed = sorted({name for one in drawn.values() for name in one.names if not is_void(name)})
+    if masks:
+        if table and file:
+            meaning = _stated(table, file, models)
+        else:
+            meaning = _unstated(root, layout, masks, models)
+        classes = models or meaning.usual or classes_of(meaning.table, boxed, file or root)
+        labels, remarks = mask_labels(meaning.table, classes, root)
+        notes += filter(None, [meaning.note, *remarks])
+    elif boxed:
+        meaning, labels = _Meaning([], ""), []
+        classes = models or box_classes(boxed, table, root)
+    else:
+        orphans = [one for own in contents.orphans.values() for one in own]
+        cause = f"; labels with no image: {few(orphans)}" if orphans else ""
+        raise InputError(f"no image in {root} has a mask or a box{cause}")
+    box_ids: dict[str | int, int] = {**box_labels(boxed, classes)}
+    if left := [name for name in boxed if name not in box_ids]:
+        if not box_ids and not (masks and models):
+            advice = "" if models else f": name the masks' classes in {USERS_TABLE}"
+            raise InputError(
+                f"the boxes in {root} ({few(left)}) are of none of the classes"
+                f" ({few(one.name for one in classes)}){advice}"
+            )
+        notes.append(f"Boxes of none of the classes are left out: {few(left, 12)}")
+    if masks and layout in (CITYSCAPES, KITTI):
+        box_ids |= _instance_ids(meaning.table, masks[0], classes)
+    return Dataset(
+        root,
+        layout,
+        classes,
+        contents.splits,
+        Legend(meaning.table, labels, masks),
+        meaning.source,
+        drawn,
+        box_ids,
+        contents.orphans,
+        tuple(contents.unlabelled),
+        notes,
+    )
+
+
+def _table_file(roots: list[Path], places: dict[str, Place]) -> Path | None:
+    masks = [place.masks for place in places.values() if place.masks]
+    beside = [folder for one in masks for folder in (one, one.parent, one.resolve().parent)]
+    files = [files_in(folder) for folder in dict.fromkeys(roots + beside)]
+    return next((own[name] for name in TABLES for own in files if name in own), None)
+
+
+def _stated(table: list[Entry], file: Path, models: list[LabelClass] | None) -> _Meaning:
+    eleven = [one.name for one in camvid.CLASSES]
+    if table[0].camvid11 is not None and (not models or {*eleven} <= {m.name for m in models}):
+        names = dict[int | None, str](enumerate(eleven))
+        table = [one._replace(name=names.get(one.camvid11, "void")) for one in table]
+        return _Meaning(table, str(file), camvid.CLASSES)
+    has_32 = "lanemkgsdriv" in {key(entry.name) for entry in table}
+    grouped = has_32 and plain(file.name) != USERS_TABLE
+    return _Meaning(table, str(file), camvid.CLASSES if grouped else None)
+
+
+def _unstated(
+    root: Path, layout: str, masks: list[Path], models: list[LabelClass] | None
+) -> _Meaning:
+    if layout == ORIGINAL:
+        raise InputError(f"{root} needs CamVid's label_colors.txt, which is a separate download")
+    if layout == SEGNET:
+        return _Meaning(model_table(camvid.CLASSES), "CamVid's 11 classes", camvid.CLASSES)
+    if layout in (CITYSCAPES, KITTI):
+        table = cityscapes.SCORED if _has_train_ids(masks[0]) else cityscapes.LABELS
+        return _Meaning(table, "Cityscapes' labels", classes_of(cityscapes.SCORED, (), root))
+    table = model_table(models) if models else discover(masks)
+    source = "the model's classes" if models else "the classes that cover an area"
+    values = "the model's classes" if models else few((entry.name for entry in table), 12)
+    return _Meaning(table, source, note=f"With no {USERS_TABLE}, the masks are read as {values}")
+
+
+def _instance_ids(table: list[Entry], mask: Path, classes: list[LabelClass]) -> dict[int, int]:
+    """The thing that each label id of an instance map stands for."""
+    by_label = not (_has_train_ids(mask) or "color" in mask.stem or table[0].camvid11 is not None)
+    rows = [*cityscapes.LABELS, *(table if by_label else [])]
+    names = {row.id: row.name for row in rows if row.id is not None}
+    ids = {name: n for name, n in box_labels(names.values(), classes).items() if classes[n].thing}
+    return {label: ids[name] for label, name in names.items() if name in ids}
+
+
+def _has_train_ids(mask: Path) -> bool:
+    return plain(mask.stem).endswith("trainids")

@@ -1,0 +1,143 @@
+"""Finding a dataset's box files, and the image that each set of boxes belongs to."""
+
+import re
+from collections import defaultdict
+from itertools import takewhile
+from pathlib import Path, PureWindowsPath
+
+from tqdm import tqdm
+
+from ...stream.errors import InputError
+from ...stream.video.stills import is_image
+from .boxfiles import Drawn, read_coco, read_xml, read_yolo, read_yolo_names
+from .folders import BOXES, Place, files_in, files_under, folders_in, shared_files, split_named
+from .names import few, is_thing, plain
+from .pairing import pair
+from .tables import Entry
+
+_NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "labels.txt", "_darknet.labels")
+_NOT_BOXES = re.compile(
+    r"(classes|labels|codes|label_colors|readme.*|licen[cs]e|train|val|valid|test)\.txt"
+    r"|run\.json|(captions|person_keypoints|panoptic|stuff|image_info)_.*\.json"
+)
+
+
+class Annotations:
+    """All the boxes of a dataset. Where an image has them in several formats, the first counts."""
+
+    def __init__(
+        self,
+        root: Path,
+        places: dict[str, Place],
+        images: dict[str, list[Path]],
+        table: list[Entry] | None,
+    ) -> None:
+        self.drawn: dict[Path, Drawn] = {}
+        self.orphans: dict[str, list[str]] = defaultdict(list)  # by split, or "" if unknown
+        self.notes: list[str] = []
+        self._root, self._places, self._images, self._table = root, places, images, table
+        self._by_stem: dict[str, list[tuple[str, Path]]] = defaultdict(list)
+        for split, paths in images.items():
+            for path in paths:
+                self._by_stem[plain(path.stem)].append((split, path))
+        files = self._files()
+        for suffix in (".json", ".xml", ".txt"):
+            chosen = {path: at for path, at in files.items() if path.suffix.lower() == suffix}
+            self.drawn = (self._read(chosen) if chosen else {}) | self.drawn
+
+    def _files(self) -> dict[Path, tuple[str, Path | None]]:
+        """Each candidate's split, and the folder in which its path mirrors its image's."""
+        files: dict[Path, tuple[str, Path | None]] = {}
+        for split, place in self._places.items():
+            for folder in place.boxes:
+                inside = files_in(folder).values() if folder == self._root else files_under(folder)
+                files |= dict.fromkeys(inside, (split, folder))
+        for path in shared_files(self._root):
+            named = split_named(path.stem) if len(self._places) > 1 else None
+            files.setdefault(path, (named or "", None))
+        return {
+            path: at
+            for path, at in files.items()
+            if not is_image(path) and not _NOT_BOXES.fullmatch(plain(path.name))
+        }
+
+    def _read(self, files: dict[Path, tuple[str, Path | None]]) -> dict[Path, Drawn]:
+        """Files of one suffix."""
+        owners, found, unread = self._owners(files), dict[Path, Drawn](), []
+        names = None
+        for path in tqdm(files, "Reading boxes", unit="file", leave=False, disable=None, delay=1):
+            split, folder = files[path]
+            if path.suffix.lower() != ".txt":
+                read = (read_xml if path.suffix.lower() == ".xml" else read_coco)(path)
+            elif path in owners:
+                if owners[path] in self.drawn:
+                    continue
+                names = names or self._yolo_names()
+                read = [read_yolo(path, *names)]
+            else:
+                if folder and {plain(folder.name), plain(folder.parent.name)} & set(BOXES):
+                    self.orphans[split].append(str(path))
+                continue
+            unread += [path] if read is None else []
+            for drawn in read or []:
+                image = self._named(drawn, split) if drawn.image else owners.get(path)
+                if image is None:
+                    self.orphans[split].append(
+                        f"{drawn.image} in {path}" if drawn.image else str(path)
+                    )
+                elif found.setdefault(image, drawn)[2:] != drawn[2:]:
+                    raise InputError(f"{found[image].file} and {path} give {image} different boxes")
+        if unread:
+            self.notes.append(f"Not read, as they hold no known format of boxes: {few(unread)}")
+        return found
+
+    def _owners(self, files: dict[Path, tuple[str, Path | None]]) -> dict[Path, Path]:
+        """The image that each file is named after."""
+        groups, owners = defaultdict(list), {}
+        for path, at in files.items():
+            groups[at].append(path)
+        for (split, folder), paths in groups.items():
+            if folder:
+                paired, _ = pair(self._images[split], self._places[split].images, paths, folder)
+                owners |= {file: image for image, file in paired.items()}
+            else:
+                stems = {path: self._by_stem.get(plain(path.stem), []) for path in paths}
+                owners |= {path: found[0][1] for path, found in stems.items() if len(found) == 1}
+        return owners
+
+    def _named(self, drawn: Drawn, split: str) -> Path | None:
+        """Of the images with the stated stem, the one whose path ends most like the stated one."""
+        stated = PureWindowsPath(plain(drawn.image or ""))  # which takes either kind of slash
+        found = self._by_stem.get(stated.stem) or self._by_stem.get(stated.name, [])
+
+        def likeness(path: Path) -> tuple[int, bool]:
+            folders = [plain(part) for part in path.parent.parts]
+            pairs = zip(reversed(folders), reversed(stated.parent.parts), strict=False)
+            alike = takewhile(lambda both: both[0] == both[1], pairs)
+            return len(list(alike)), path.suffix.lower() == stated.suffix
+
+        ranked = sorted((p for s, p in found if split in (s, "")), key=likeness, reverse=True)
+        if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
+            raise InputError(f"{drawn.image} in {drawn.file} could be {ranked[0]} or {ranked[1]}")
+        return ranked[0] if ranked else None
+
+    def _yolo_names(self) -> tuple[dict[int, str] | None, str]:
+        """YOLO's classes by number, and what to say of a number that has no name."""
+        top = folders_in(self._root)
+        folders = [self._root, *(top[name] for name in BOXES if name in top)]
+        for folder in folders + [one for place in self._places.values() for one in place.boxes]:
+            files = files_in(folder)
+            lists = [name for name in files if name.endswith((".yaml", ".yml"))]
+            for name in sorted(lists, key=lambda name: name != "data.yaml") + list(_NAME_LISTS):
+                if name in files and (names := read_yolo_names(files[name])):
+                    return names, f"is not in {files[name]}"
+        if self._table is None:
+            return None, ""
+        # YOLO usually numbers its classes apart from masks, so only things' ids are believed.
+        masked = any(place.masks for place in self._places.values())
+        return {
+            one.id: one.name
+            for one in self._table
+            if one.id is not None
+            and (not masked or (is_thing(one.name) if one.thing is None else one.thing))
+        }, "is no thing in the class table: list YOLO's classes in classes.txt, one a line"

@@ -1,0 +1,147 @@
+"""A dataset's frames and splits, and the name of its layout."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+
+from ...stream.errors import InputError
+from ...stream.video.stills import is_image
+from . import camvid
+from .annotations import Annotations
+from .dataset import Item
+from .folders import ALL, Place, files_in, files_under, folders_in
+from .names import few, plain
+from .pairing import mask_files, named_images, pair
+from .tables import Entry, read_text
+
+SEGNET, CITYSCAPES, KITTI, PLAIN = "SegNet", "Cityscapes", "KITTI", "plain"
+ORIGINAL, KAGGLE, FASTAI = "CamVid", "Kaggle", "fastai"
+
+
+def layout_of(places: dict[str, Place], table: Path | None) -> str:
+    masks = [place.masks for place in places.values() if place.masks]
+    names = {plain(folder.name) for folder in masks}
+    if "gtfine" in {plain(folder.parent.name) for folder in masks} | names:
+        return CITYSCAPES
+    if names & {"semantic", "semantic_rgb"} and "image_2" in {
+        p.images.name for p in places.values()
+    }:
+        return KITTI
+    if any(name.endswith("annot") for name in names):
+        return SEGNET
+    by_table = {"label_colors.txt": ORIGINAL, "class_dict.csv": KAGGLE, "codes.txt": FASTAI}
+    usual = ORIGINAL if "labeledapproved_full" in names else PLAIN
+    return by_table.get(plain(table.name), usual) if table else usual
+
+
+@dataclass
+class Contents:
+    root: Path
+    annotations: Annotations
+    splits: dict[str, list[Item]] = field(default_factory=dict)
+    orphans: dict[str, list[str]] = field(default_factory=dict)
+    unlabelled: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def gather(
+    root: Path, places: dict[str, Place], layout: str, table: list[Entry] | None
+) -> Contents:
+    names = {split: named_images(place, root) for split, place in places.items()}
+    boxes = Annotations(root, places, {split: list(own) for split, own in names.items()}, table)
+    contents = Contents(root, boxes, orphans=boxes.orphans, notes=boxes.notes)
+    for split, place in places.items():
+        images = list(names[split])
+        masks, instances = dict[Path, Path](), dict[Path, Path]()
+        if place.masks:
+            masks, orphans = pair(images, place.images, mask_files(place.masks), place.masks)
+            boxes.orphans[split] += map(str, orphans)
+            instances = _instances(images, place.images, place.masks, layout)
+        files = instances | {
+            image: boxes.drawn[image].file for image in images if image in boxes.drawn
+        }
+        items = [Item(name, p, masks.get(p), files.get(p)) for p, name in names[split].items()]
+        # Cityscapes' test masks mark only the car's own bonnet and the borders.
+        if not (place.masks or files or boxes.orphans[split]) or (layout, split) == (
+            CITYSCAPES,
+            "test",
+        ):
+            contents.unlabelled.append(split)
+            continue
+        if (
+            not place.masks
+            and files
+            and all(file.suffix.lower() == ".txt" for file in files.values())
+        ):
+            if bare := [item.image for item in items if not item.boxes]:  # as YOLO allows
+                contents.notes.append(f"Images with no YOLO file are left out: {few(bare)}")
+            items = [item for item in items if item.boxes]
+        contents.splits[split] = items
+    if not contents.splits:
+        raise InputError(". ".join([f"{root} has images, but no masks or boxes", *contents.notes]))
+    contents.notes += _outside_splits(places)
+    _resplit(contents, layout)
+    return contents
+
+
+def _instances(images: list[Path], images_in: Path, masks: Path, layout: str) -> dict[Path, Path]:
+    if layout == CITYSCAPES:
+        files = [path for path in files_under(masks) if plain(path.stem).endswith("instanceids")]
+        return pair(images, images_in, files, masks)[0]
+    if layout == KITTI and (folder := folders_in(masks.parent).get("instance")):
+        return pair(images, images_in, mask_files(folder), folder)[0]
+    return {}
+
+
+def _outside_splits(places: dict[str, Place]) -> list[str]:
+    """A note on what lies in images/ beside its train/, val/ and test/."""
+    used = {place.images for place in places.values()}
+    holders = {folder.parent for folder in used if plain(folder.parent.name) == "images"}
+    left = [one for folder in holders for one in folders_in(folder).values() if one not in used]
+    left += [one for folder in holders for one in files_in(folder).values() if is_image(one)]
+    return [f"In no split, so left out: {few(left)}"] if left else []
+
+
+def _resplit(contents: Contents, layout: str) -> None:
+    """Find the splits that folders do not show."""
+    items = [item for own in contents.splits.values() for item in own]
+    standard = {item: camvid.standard_split(item.image.stem) for item in items}
+    splits: dict[Item, str | None] = {}
+    if layout == KITTI and len(contents.splits) == 1:
+        splits = dict.fromkeys(items, ALL)
+    elif ALL in contents.splits:
+        listed = _listed(contents.root, items)
+        agrees = all((listed[item] == "val") == (standard[item] == "val") for item in listed)
+        tagged = all(
+            item.mask and item.mask.stem.endswith(("_L", "_P")) for item in items if item.mask
+        )
+        is_camvid = all(standard.values()) and (tagged or layout != PLAIN)
+        splits = standard if is_camvid and agrees else listed
+    elif layout != SEGNET and any(
+        standard[item] not in (split, None)
+        for split, own in contents.splits.items()
+        for item in own
+    ):
+        contents.notes.append(
+            "This copy's splits mix CamVid's standard ones, so its scores are inflated"
+            " and do not compare with published figures"
+        )
+    if splits:
+        contents.orphans = {"": [one for own in contents.orphans.values() for one in own]}
+        contents.splits = {
+            split: own
+            for split in ("train", "val", "test", ALL)
+            if (own := [item for item in items if splits[item] == split])
+        }
+
+
+def _listed(root: Path, items: list[Item]) -> dict[Item, str | None]:
+    """By fastai's valid.txt, which names the validation images."""
+    if not (path := files_in(root).get("valid.txt")):
+        return {}
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    names = {plain(PureWindowsPath(line).name): line for line in lines}
+    spellings = {item: {plain(item.image.name), plain(item.image.stem)} for item in items}
+    known = set[str]().union(*spellings.values())
+    if missing := [line for name, line in names.items() if name not in known]:
+        raise InputError(f"{path} names images that are missing: {few(missing)}")
+    return {item: "val" if own & names.keys() else "train" for item, own in spellings.items()}
