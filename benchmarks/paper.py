@@ -14,10 +14,11 @@ from pathlib import Path
 from scenelabel.launch.plan import make_plan
 from scenelabel.launch.samples import observe
 from scenelabel.models.crf.objects import NO_FIGURES
-from scenelabel.models.datasets import camvid
+from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.datasets.metrics import Confusion, Scores
 from scenelabel.nodes.stages import Worker
 from scenelabel.stream.errors import InputError
+from scenelabel.stream.video.stills import read_image
 
 # Each row's figures, if any, and its settings
 ROWS = {
@@ -40,8 +41,10 @@ def measure(dataset: Path, split: str, folder: Path | None) -> dict[str, Scores]
         row: Worker(make_plan("paper", folder, settings).choices["crf"], model)
         for row, (_, settings) in ROWS.items()
     }
-    confusions = {row: Confusion([label.name for label in camvid.CLASSES]) for row in ROWS}
-    for frame, unary, figures, truth in observe(model, camvid.pairs(dataset, split)):
+    confusions = {row: Confusion([label.name for label in model.classes]) for row in ROWS}
+    data = open_dataset(dataset, model.classes)
+    pairs = ((read_image(item.image), data.labels(item)) for item in data.split(split))
+    for frame, unary, figures, truth in observe(model, pairs):
         for row, crf in crfs.items():
             shown = figures.get(ROWS[row][0], NO_FIGURES)
             scene = crf.step({"frame": frame, "unary": unary, "figures": shown})["scene"]

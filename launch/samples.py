@@ -1,13 +1,12 @@
 """What the paper preset's stages make of labelled frames, each frame alone."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 from tqdm import tqdm
 
 from ..models.folder import Model
-from ..models.recipes.paper import read_pair
 from ..nodes.reader import working_size
 from ..nodes.stages import Choice, Worker
 from ..stream.messages import Frame
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from ..models.crf.fitting import Sample
 
 
-def observe(model: Model, pairs: list[tuple[Path, Path]]) -> Iterator["Sample"]:
+def observe(model: Model, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator["Sample"]:
     """The CRF's inputs and the truth, at the working size. Both segmenters get the same boxes."""
     from ..models.crf.fitting import Sample
 
@@ -30,8 +29,7 @@ def observe(model: Model, pairs: list[tuple[Path, Path]]) -> Iterator["Sample"]:
         "grabcut": Worker(Choice("segmenter", "grabcut", {}), model),
         "top-down": Worker(choices["segmenter"], model),
     }
-    for pair in tqdm(pairs, "Labelling", unit="frame", disable=None):
-        image, truth = read_pair(*pair)
+    for image, truth in tqdm(pairs, "Labelling", unit="frame", disable=None):
         size = working_size(image.shape[1], image.shape[0], reading.height)
         frame = Frame(0, Rgb(image).rgb(*size), None, None)
         unary = classifier.step({"frame": frame})["unary"]

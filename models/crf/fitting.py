@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from ...stream.messages import Figures, Frame, Unary
 from ..datasets.metrics import Confusion
+from ..deadline import NEVER, Deadline
 from ..folder import LabelClass, thing_ids
 from .expansion import minimise
 from .labelling import Weights, build_energy
@@ -41,7 +42,9 @@ class Sample(NamedTuple):
     truth: np.ndarray  # (H, W) uint8
 
 
-def fit_rows(samples: Sequence[Sample], classes: list[LabelClass]) -> dict[str, Weights]:
+def fit_rows(
+    samples: Sequence[Sample], classes: list[LabelClass], deadline: Deadline = NEVER
+) -> dict[str, Weights]:
     """Weights for "pairwise", "segments" and each kind of figures, each from the row before.
 
     The score is the mean of the paper's two averages over classes, IoU and recall.
@@ -64,17 +67,23 @@ def fit_rows(samples: Sequence[Sample], classes: list[LabelClass]) -> dict[str, 
     rows, weights = {}, Weights(potts=1.0, segments=0.0, objects=0.0)
     with tqdm(desc="CRF weights", unit="trial", disable=None) as bar:
         for row, start in (("pairwise", {}), ("segments", {"segments": 1.0})):
-            rows[row] = weights = climb(partial(score, row), replace(weights, **start))
-        for row in samples[0].figures:
-            rows[row] = climb(partial(score, row), replace(weights, **OBJECT_START))
+            started = replace(weights, **start)
+            rows[row] = weights = climb(partial(score, row), started, deadline.share(0.2))
+        for left, row in zip(
+            range(len(samples[0].figures), 0, -1), samples[0].figures, strict=True
+        ):
+            started = replace(weights, **OBJECT_START)
+            rows[row] = climb(partial(score, row), started, deadline.share(1 / left))
     return rows
 
 
-def climb(score: Callable[[Weights], float], weights: Weights) -> Weights:
+def climb(
+    score: Callable[[Weights], float], weights: Weights, deadline: Deadline = NEVER
+) -> Weights:
     """Take the best single step along a ladder until none gains. A term that is off stays off."""
     score = cache(score)
     off = tuple(term for term in ("segment", "object") if not getattr(weights, f"{term}s"))
-    while True:
+    while not deadline.passed:
         steps = [
             replace(weights, **{name: ladder[rung]})
             for name, ladder in LADDERS.items()
@@ -82,7 +91,8 @@ def climb(score: Callable[[Weights], float], weights: Weights) -> Weights:
             for rung in range(len(ladder))
             if abs(rung - ladder.index(getattr(weights, name))) == 1
         ]
-        best = max(steps, key=score)
+        best = max(deadline.within(steps), key=score)
         if score(best) < score(weights) + LEAST_GAIN:
-            return weights
+            break
         weights = best
+    return weights

@@ -10,6 +10,7 @@ from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
 from ..boxes import areas, overlaps
 from ..datasets.instances import Boxed
+from ..deadline import Deadline
 from .detector import MOST_BOXES, Detector, Places, Search, candidates
 from .places import fit_places
 from .scores import CUES, cues, distinct, sigmoid, support
@@ -18,6 +19,7 @@ from .views import standard
 LEAST_AREA = 45  # standard pixels: smaller objects are neither learned nor counted as mistakes
 FEWEST_OBJECTS = 4  # for a class to be learned
 RUN, RUNS = 4, 6  # of every RUNS runs of RUN frames, one is kept for calibration
+FITTING = 0.8  # the share of the time that is not calibration's
 RIGHT, WRONG = 0.5, 0.3  # overlaps with an object
 
 
@@ -42,22 +44,22 @@ def train_detector(
     examples: Iterable[Example],
     things: Sequence[int],
     fit: Callable[[list[Boxed], Places], Search],
+    deadline: Deadline,
 ) -> Detector:
-    """Fit a search on most of the frames, and calibrate its scores on the others."""
+    """Fit a search on most of the frames, and calibrate its scores on the others.
+
+    It looks for no class that has too few objects, and so perhaps for none.
+    """
     frames = [standard_frame(example) for example in examples]
-    if len(frames) < RUNS:
+    if len(things) and len(frames) < RUNS:
         raise InputError(f"a detector needs at least {RUNS} frames, not {len(frames)}")
-    run = min(RUN, len(frames) // RUNS)  # runs, since neighbouring frames are alike
+    run = min(RUN, max(len(frames) // RUNS, 1))  # runs, since neighbouring frames are alike
     spare = [frame for i, frame in enumerate(frames) if i // run % RUNS == RUNS - 1]
     shown = [frame for i, frame in enumerate(frames) if i // run % RUNS != RUNS - 1]
     found = {int(thing): all_objects(shown, thing) for thing in things}
     places = {t: fit_places(boxes) for t, boxes in found.items() if len(boxes) >= FEWEST_OBJECTS}
-    if not places:
-        raise InputError(
-            f"no class among {list(things)} has {FEWEST_OBJECTS} objects to learn from"
-        )
     search = fit(shown, places)
-    return Detector(search, places, _calibrate(search, spare, places))
+    return Detector(search, places, _calibrate(search, deadline.within(spare, 2), places))
 
 
 def objects(frame: Boxed, thing: int) -> np.ndarray:
@@ -94,7 +96,7 @@ def standard_frame(example: Example) -> Boxed:
     return Boxed(image, labels, boxes, np.asarray(example.classes))
 
 
-def _calibrate(search: Search, frames: list[Boxed], places: Places) -> dict[int, np.ndarray]:
+def _calibrate(search: Search, frames: Iterable[Boxed], places: Places) -> dict[int, np.ndarray]:
     rows = {thing: [np.empty((0, CUES + 1))] for thing in places}
     for frame in frames:
         for thing, boxes, raw in candidates(search, frame.image, places):

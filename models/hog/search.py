@@ -82,12 +82,14 @@ class HogSearch:
                     yield Hits(index, boxes, scores[y, x] + biases[0], windows)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        things, sides, levels, weights, biases = zip(*self.templates, strict=True)
+        things, sides, levels, weights, biases = (
+            [template[field] for template in self.templates] for field in range(5)
+        )
         return {
             "things": np.array(things, np.uint8),
-            "sides": np.stack(sides),
-            "levels": np.stack(levels),
-            "biases": np.stack(biases),
+            "sides": np.array(sides, np.float32).reshape(-1, 2),
+            "levels": np.array(levels, np.uint8).reshape(-1, 2),
+            "biases": np.array(biases, np.float32).reshape(-1, 5),
         } | {f"weights.{index}": own.astype(np.float16) for index, own in enumerate(weights)}
 
     @classmethod

@@ -8,9 +8,10 @@ from tqdm import tqdm
 
 from ..boxes import overlaps
 from ..datasets.instances import Boxed
+from ..deadline import NEVER, Deadline
 from ..detection.detector import Detector, Places
 from ..detection.places import aspects
-from ..detection.training import Example, all_objects, mistaken, objects, train_detector
+from ..detection.training import FITTING, Example, all_objects, mistaken, objects, train_detector
 from ..detection.views import centred
 from .features import CELL, FEATURES, mirror
 from .linear import ridge, svm
@@ -24,15 +25,32 @@ VIEWS = 4  # of each object; all teach the box's correction, the first two the s
 STRAY = np.array([[0.1], [0.3], [0.6], [0.6]])  # how far each view strays, in cells
 ROUNDS = (0.03, 0.15, 0.4, 0.6, 0.6)  # the share of the frames that each round mines
 MINED, KEPT = 4000, 8000  # negatives for one template: the most in a round, and in all
+TOGETHER = 3  # classes that share a search for negatives, and so are in memory at once
 PENALTY, BOX_PENALTY = 20.0, 60.0
 
 
-def train(examples: Iterable[Example], things: Sequence[int], seed: int = 0) -> Detector:
+def train(
+    examples: Iterable[Example], things: Sequence[int], seed: int = 0, deadline: Deadline = NEVER
+) -> Detector:
     """A detector for each class id in `things` that has objects. The seed decides the result."""
-    return train_detector(examples, things, partial(_fit, random=np.random.default_rng(seed)))
+    fit = partial(_fit, random=np.random.default_rng(seed), deadline=deadline.share(FITTING))
+    return train_detector(examples, things, fit, deadline)
 
 
-def _fit(frames: list[Boxed], places: Places, random: np.random.Generator) -> HogSearch:
+def _fit(
+    frames: list[Boxed], places: Places, random: np.random.Generator, deadline: Deadline
+) -> HogSearch:
+    things, templates = list(places), []
+    while things:
+        allowed = deadline.share(min(TOGETHER / len(things), 1))
+        some, things = {thing: places[thing] for thing in things[:TOGETHER]}, things[TOGETHER:]
+        templates += _templates(frames, some, random, allowed)
+    return HogSearch(templates)
+
+
+def _templates(
+    frames: list[Boxed], places: Places, random: np.random.Generator, deadline: Deadline
+) -> list[Template]:
     learners = [
         _Learner(thing, aspect, area, levels, frames, random)
         for thing in places
@@ -40,9 +58,9 @@ def _fit(frames: list[Boxed], places: Places, random: np.random.Generator) -> Ho
         for area, levels in RESOLUTIONS
     ]
     queue = random.permutation(len(frames))
-    for share in tqdm(ROUNDS, desc="HOG detector", unit="round", disable=None):
+    for share in deadline.within(tqdm(ROUNDS, "HOG detector", unit="round", disable=None), 2):
         search, count = HogSearch([own.template for own in learners]), int(share * len(frames)) + 2
-        for frame in (frames[index] for index in queue[:count]):
+        for frame in deadline.share(0.5).within((frames[index] for index in queue[:count]), 2):
             hits = list(search.scan(frame.image, places))
             for index, learner in enumerate(learners):
                 if own := [hit[1:] for hit in hits if hit.template == index]:
@@ -53,7 +71,7 @@ def _fit(frames: list[Boxed], places: Places, random: np.random.Generator) -> Ho
         queue = np.roll(queue, -count)
         for learner in learners:
             learner.refit()
-    return HogSearch([learner.template for learner in learners])
+    return [learner.template for learner in learners]
 
 
 class _Learner:

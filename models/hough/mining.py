@@ -7,10 +7,11 @@ import numpy as np
 from tqdm import tqdm
 
 from ..datasets.instances import Boxed
+from ..deadline import NEVER, Deadline
 from ..detection.detector import Detector, Places, candidates
 from ..detection.places import aspects
 from ..detection.scores import distinct
-from ..detection.training import Example, all_objects, mistaken, train_detector
+from ..detection.training import FITTING, Example, all_objects, mistaken, train_detector
 from .channels import channels
 from .forest import Forest, Tree
 from .search import MOST_ASPECT, HoughSearch
@@ -25,23 +26,29 @@ PATCHES = 40  # from each window, for each tree
 LEAST_SHARE = 100  # of 255: a leaf with fewer patches from objects casts no vote
 
 
-def train(examples: Iterable[Example], things: Sequence[int], seed: int = 0) -> Detector:
+def train(
+    examples: Iterable[Example], things: Sequence[int], seed: int = 0, deadline: Deadline = NEVER
+) -> Detector:
     """A detector for each class id in `things` that has objects. The seed decides the result."""
-    return train_detector(examples, things, partial(_fit, seed=seed))
+    fit = partial(_fit, seed=seed, deadline=deadline.share(FITTING))
+    return train_detector(examples, things, fit, deadline)
 
 
-def _fit(frames: list[Boxed], places: Places, seed: int) -> HoughSearch:
+def _fit(frames: list[Boxed], places: Places, seed: int, deadline: Deadline) -> HoughSearch:
     objects, forests, shapes = find_objects(frames, list(places)), {}, {}
     for thing in tqdm(places, desc="Hough detector", unit="class", disable=None):
         random = np.random.default_rng([seed, thing])
         usual = aspects(all_objects(frames, thing), 1)
         shapes[thing] = usual.clip(2 / MOST_ASPECT, MOST_ASPECT / 2).astype(np.float32)
-        windows, trees = cut_windows(objects[thing], thing, random), []
-        for done, count in enumerate(ROUNDS):
+        allowed = deadline.share(1 / (len(places) - len(forests)))
+        windows, trees = cut_windows(objects[thing], thing, random, allowed), []
+        for done, count in enumerate(allowed.within(ROUNDS)):
             if done:
                 search = HoughSearch(Forest({thing: forests[thing]}), shapes)
                 chosen = [frames[index] for index in random.permutation(len(frames))[:FRAMES]]
-                hard = _mistakes(search, chosen, {thing: places[thing]}, len(windows.figures))
+                most = min(MISTAKES, len(windows.figures)) // len(chosen) + 1
+                searched = allowed.share(0.5).within(chosen)
+                hard = _mistakes(search, searched, {thing: places[thing]}, most)
                 windows = Windows(np.stack([*windows.channels, *hard]), windows.figures)
             trees += [_pruned(grow_tree(windows, random, PATCHES)) for _ in range(count)]
             forests[thing] = class_forest(trees[ROUNDS[0] if done else 0 :], windows.figures)
@@ -49,10 +56,10 @@ def _fit(frames: list[Boxed], places: Places, seed: int) -> HoughSearch:
 
 
 def _mistakes(
-    search: HoughSearch, frames: list[Boxed], places: Places, objects: int
+    search: HoughSearch, frames: Iterable[Boxed], places: Places, most: int
 ) -> list[np.ndarray]:
-    """The channels of each frame's strongest false boxes."""
-    windows, most = [], min(MISTAKES, objects) // len(frames) + 1
+    """The channels of each frame's `most` strongest false boxes."""
+    windows = []
     for frame in frames:
         for thing, boxes, raw in candidates(search, frame.image, places):
             false = mistaken(frame, thing, boxes)

@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ...stream.errors import InputError
+from ..deadline import NEVER, Deadline
 from ..detection.training import Example, check_example
 from .channels import BORDER, CHANNELS, channels
 from .forest import ELLIPSE, MAX_TREES, ClassForest, Forest, Tree
@@ -15,6 +16,7 @@ from .trees import Windows, grow
 from .windows import CORNERS, CUT, MARGIN, SIDE, cut, pixel_boxes
 
 WINDOWS = 1200  # the most around one class's objects; each takes 0.1 MB while its trees grow
+WINDOW_SECONDS = 0.004  # about what one costs, with its part in four trees
 VIEWS = 8  # the most windows for each object, on average
 BACKGROUND = 0.2  # windows of background, for each one around an object
 PATCHES = 64  # from each window, for each tree
@@ -32,11 +34,16 @@ class _Object(NamedTuple):
 
 
 def train(
-    examples: Iterable[Example], things: Sequence[int], seed: int = 0, trees: int = 12
+    examples: Iterable[Example],
+    things: Sequence[int],
+    seed: int = 0,
+    trees: int = 12,
+    deadline: Deadline = NEVER,
 ) -> Forest:
     """Fit `trees` trees for each class id in `things`. The same arguments give the same forest.
 
     A class with no usable object gets no votes, and so its masks are the ellipse in the box.
+    Short of time, a class gets fewer windows and fewer trees.
     """
     if not 1 <= trees <= MAX_TREES:
         raise InputError(f"a forest has 1 to {MAX_TREES} trees, not {trees}")
@@ -44,8 +51,9 @@ def train(
     with tqdm(total=len(objects) * trees, desc="Hough forest", unit="tree", disable=None) as bar:
         for thing, own in objects.items():
             random = np.random.default_rng([seed, thing])
-            windows, grown = cut_windows(own, thing, random), []
-            for _ in range(trees):
+            allowed = deadline.share(1 / (len(objects) - len(classes)))
+            windows, grown = cut_windows(own, thing, random, allowed), []
+            for _ in allowed.within(range(trees)):
                 grown.append(grow_tree(windows, random))
                 bar.update()
             classes[thing] = class_forest(grown, windows.figures)
@@ -87,9 +95,12 @@ def class_forest(trees: list[Tree], figures: np.ndarray) -> ClassForest:
     return ClassForest(trees, np.packbits(figures, axis=2, bitorder="little"), mean)
 
 
-def cut_windows(objects: list[_Object], thing: int, random: np.random.Generator) -> Windows:
+def cut_windows(
+    objects: list[_Object], thing: int, random: np.random.Generator, deadline: Deadline = NEVER
+) -> Windows:
     """Jittered and mirrored views of the objects, then same-sized views that hold none of them."""
-    count, ends = min(WINDOWS, VIEWS * len(objects)), np.cumsum([o.worth for o in objects])
+    most = deadline.affords(WINDOW_SECONDS, WINDOWS // 20, WINDOWS)
+    count, ends = min(most, VIEWS * len(objects)), np.cumsum([o.worth for o in objects])
     marks = (np.arange(count) + 0.5) / count * ends[-1:]  # even steps through the summed worth
     chosen = [objects[index] for index in np.searchsorted(ends, marks)]
     tries = int(BACKGROUND * count)

@@ -1,14 +1,14 @@
 """What the teacher and the student have in common."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
-from zipfile import BadZipFile
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...stream.errors import InputError
+from ..archive import read_archive, write_archive
 
 WEIGHTS_FORMAT = 1
 IMAGENET = ((0.485, 0.229), (0.456, 0.224), (0.406, 0.225))  # mean and spread of R, G and B
@@ -50,21 +50,30 @@ class CentreHead(nn.Module):
 
     def __init__(self, inputs: int, width: int, things: int) -> None:
         super().__init__()
+        self.things = things
         self.trunk = convolution(inputs, width)
         # Two layers, so that each gets an 8-bit range of its own.
-        self.scores = nn.Conv2d(width, things, 1)
+        self.scores = nn.Conv2d(width, max(things, 1), 1)  # a layer cannot be empty
         self.boxes = nn.Conv2d(width, 4, 1)
         nn.init.constant_(self.scores.get_parameter("bias"), -4)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         features = self.trunk(features)
-        return self.scores(features), self.boxes(features)
+        scores = self.scores(features)
+        return scores if self.things else scores[:, :0], self.boxes(features)
 
 
 class Outputs(NamedTuple):
     logits: list[Tensor]  # (N, classes, h, w): the answer, then any that only training uses
     scores: Tensor  # (N, things, H/8, W/8)
     boxes: Tensor  # (N, 4, H/8, W/8)
+
+
+class Heads(NamedTuple):
+    """The 1x1 convolutions that have a row for each class, or for each thing."""
+
+    logits: list[nn.Module]
+    scores: nn.Module
 
 
 def doubled(coarse: Tensor, like: Tensor) -> Tensor:
@@ -75,22 +84,24 @@ def doubled(coarse: Tensor, like: Tensor) -> Tensor:
 
 def save_weights(network: nn.Module, path: Path, **extra: float) -> None:
     """An `.npz` that appears whole or not at all. Only the large arrays are half precision."""
-    arrays: dict[str, Any] = {
+    arrays = {
         name: (value.half() if value.ndim > 1 else value).cpu().contiguous().numpy()
         for name, value in network.state_dict().items()
     }
-    partial = path.with_suffix(".partial.npz")
-    np.savez_compressed(partial, format=WEIGHTS_FORMAT, **extra, **arrays)
+    partial = path.with_name(f".{path.name}")
+    write_archive(partial, WEIGHTS_FORMAT, arrays | {k: np.array(v) for k, v in extra.items()})
     partial.replace(path)
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
-    try:
-        with np.load(path) as arrays:
-            if arrays["format"] != WEIGHTS_FORMAT:
-                raise ValueError(f"format {arrays['format']} is not {WEIGHTS_FORMAT}")
-            state = {name: torch.from_numpy(arrays[name]) for name in network.state_dict()}
-        network.load_state_dict(state)
-    except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} does not hold this network's weights: {cause}") from error
+def load_weights(network: nn.Module, path: Path, *extra: str) -> list[float]:
+    """Returns the `extra` numbers that were saved with them."""
+    with read_archive(path, WEIGHTS_FORMAT, "file of this network's weights") as file:
+        state = network.state_dict()
+        for name, value in state.items():
+            array = file[name]
+            if array.shape != value.shape or array.dtype.kind not in "fi":
+                raise ValueError(f"{name} is {array.dtype} {array.shape}, not {(*value.shape,)}")
+            if not np.isfinite(array).all():
+                raise ValueError(f"{name} is not finite")
+            value.copy_(torch.from_numpy(array))
+        return [float(file[name]) for name in extra]

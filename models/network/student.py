@@ -4,7 +4,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from .layers import CentreHead, Outputs, convolution, doubled
+from .layers import CentreHead, Heads, Outputs, convolution, doubled
 
 BACKBONE = "efficientnet_lite0.ra_in1k"
 CONTEXT_WIDTH, EDGE_WIDTH = 48, 32
@@ -62,6 +62,13 @@ class Student(nn.Module):
         self.context = Context(pretrained)
         self.detail = Detail(classes, things)
         self.coarse = nn.Conv2d(CONTEXT_WIDTH, classes, 1)
+
+    @property
+    def backbone(self) -> nn.Module:
+        return self.context.backbone
+
+    def heads(self) -> Heads:
+        return Heads([self.detail.classify[-1], self.coarse], self.detail.centres.scores)
 
     def forward(self, pixels: Tensor) -> Outputs:
         image = (pixels - PIXEL_MEAN) / PIXEL_SPREAD

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .dinov2 import PATCH, TAPS, WIDTH, Dinov2
-from .layers import CentreHead, Outputs, convolution, doubled, normalised
+from .layers import CentreHead, Heads, Outputs, convolution, doubled, normalised
 
 
 class Teacher(nn.Module):
@@ -22,6 +22,9 @@ class Teacher(nn.Module):
         self.edges4 = nn.Sequential(convolution(24, 48, 4, 2), convolution(48, 48))
         self.at4 = nn.Sequential(convolution(160 + 48, 96), convolution(96, 64))
         self.at2 = nn.Sequential(convolution(64 + 24, 48), nn.Conv2d(48, classes, 1))
+
+    def heads(self) -> Heads:
+        return Heads([self.at2[-1], self.coarse], self.centres.get_submodule("1.scores"))
 
     def forward(self, pixels: Tensor) -> Outputs:
         image = normalised(pixels)

@@ -1,108 +1,76 @@
-"""The parts of the realtime and accurate presets."""
+"""What both ways of making the networks share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
 
+from ...stream.video.stills import read_image
 from ..datasets.camvid import CLASSES
-from ..network.layers import load_weights, open_device, save_weights
+from ..deadline import Deadline
+from ..network.layers import load_weights
 from ..network.student import Student
-from ..network.teacher import Teacher
-from ..network.training.corpus import DRAWN_FRAMES, Corpus, drawn
-from ..network.training.examples import Example, Pool, read_image
-from ..network.training.fitting import fit
-from ..network.training.gathering import gather
-from ..network.training.proposals import DETR
-from .recipe import THINGS, Recipe
+from ..network.training.crops import Style
+from ..network.training.examples import DETAILED_SIDE, WORKING_SIDE, Boxer, Example, resized
+from ..network.training.losses import Task
+from ..network.training.pool import READING, Group, Pool
+from .frames import shared_classes, spread
+from .recipe import Recipe, counted
 
 CALIBRATION_FRAMES = 48
-FOREST_DRAWN_FRAMES = 8
+CALIBRATION_SECONDS = 0.25  # for each frame
 
 
 @dataclass
 class NetworkRecipe(Recipe):
-    clips: Path | None
     base: str
-    minutes: float
-    device_name: str
+    device: torch.device
 
-    @cached_property
-    def device(self) -> torch.device:
-        torch.manual_seed(0)
+    def __post_init__(self) -> None:
         torch.backends.cudnn.benchmark = True
-        return open_device(self.device_name)
 
-    @property
-    def work(self) -> Path:
-        return self.out / "work"
-
-    @cached_property
-    def corpus(self) -> Corpus:
-        self.work.mkdir(exist_ok=True)
-        return gather(self.dataset, self.clips, self.work, self.device)
-
-    def teacher(self) -> list[str]:
-        """Learn from the labelled frames; then also from its own corrected labels of the clips."""
-        teacher = Teacher(len(CLASSES), len(THINGS), self.base)
-        labelled, streets = self.corpus.labelled(), drawn()
-        for name, rate in (("teacher-alone", 2e-3), ("teacher-with-clips", 1e-3)):
-            clips = self.corpus.taught(teacher) if name == "teacher-with-clips" else []
-            fit(
-                teacher,
-                self._pool([(0.67, labelled), (0.3, clips), (0.03, streets)]),
-                self.work / f"{name}.npz",
-                minutes=self.minutes / 2,
-                batch_size=8 if self.device.type == "cuda" else 2,
-                rate=rate,
-                backbone_rate=rate / 3,
-            )
-        save_weights(teacher, self.out / "teacher.npz")
-        return self._network_data()
-
-    def student(self) -> list[str]:
-        teacher = Teacher(len(CLASSES), len(THINGS), self.base)
-        load_weights(teacher, self.model().file("teacher.npz"))
-        teacher.to(self.device).eval()
-        labelled, clips = self.corpus.labelled(teacher), self.corpus.taught(teacher)
-        student = Student(len(CLASSES), len(THINGS), pretrained=True)
-        fit(
-            student,
-            self._pool([(0.62, labelled), (0.35, clips), (0.03, drawn())]),
-            self.work / "student.npz",
-            minutes=self.minutes,
-            batch_size=32 if self.device.type == "cuda" else 8,
-            rate=3e-3,
-            backbone_rate=3e-4,
-        )
-        save_weights(student, self.out / "student.npz")
-        return self._network_data()
-
-    def graphs(self) -> list[str]:
+    def graphs(self, deadline: Deadline) -> list[str]:
         from ..network.training.export import export
 
-        student = Student(len(CLASSES), len(THINGS))
-        load_weights(student, self.model().file("student.npz"))
-        paths = [image for image, _ in self.corpus.pairs] + self.corpus.clip_frames
-        paths = paths[:: max(len(paths) // CALIBRATION_FRAMES, 1)]
-        export(student, [read_image(path) for path in paths], self.out)
-        return self._network_data()
+        student = Student(*self.shape)
+        load_weights(student, self.shop.model.file("student.npz"))
+        most = deadline.share(0.5).affords(CALIBRATION_SECONDS, 6, CALIBRATION_FRAMES)
+        paths = spread(self.images())[:most]
+        images = [resized(read_image(path), WORKING_SIDE) for path in paths]
+        export(student, images, self.shop.folder)
+        return ["the student", f"{len(images)} frames, for the ranges of its 8-bit numbers"]
 
-    def forest(self) -> list[str]:
-        from ..hough.training import train
+    def images(self) -> list[Path]:
+        return [item.image for item in self.frames.masked + self.frames.boxed]
 
-        train(self.corpus.labelled() + drawn()[:FOREST_DRAWN_FRAMES], THINGS).save(
-            self.out / "forest.npz"
-        )
-        return [self._labelled_data(), f"{FOREST_DRAWN_FRAMES} procedurally drawn frames"]
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.frames.classes), len(self.frames.things)
 
-    def _labelled_data(self) -> str:
-        return f"{len(self.corpus.pairs)} labelled frames, with boxes model-labelled by {DETR}"
+    @property
+    def task(self) -> Task:
+        boxed = torch.zeros(len(self.frames.classes), dtype=torch.bool, device=self.device)
+        boxed[self.frames.boxed_things if self.frames.boxed else []] = True
+        return Task(torch.tensor(self.frames.things, dtype=torch.long, device=self.device), boxed)
 
-    def _network_data(self) -> list[str]:
-        clips = f"{len(self.corpus.clip_frames)} frames of clips, model-labelled"
-        return [self._labelled_data(), clips, f"{DRAWN_FRAMES} procedurally drawn frames"]
+    @cached_property
+    def familiar(self) -> bool:
+        """Whether all classes are CamVid's, of which none depends on its side or its hue."""
+        return len(shared_classes(self.frames.classes, CLASSES)) == len(self.frames.classes)
 
-    def _pool(self, groups: list[tuple[float, list[Example]]]) -> Pool:
-        return Pool([group for group in groups if group[1]], len(CLASSES), THINGS, self.device)
+    def style(self, size: tuple[int, int], zoom: tuple[float, float]) -> Style:
+        pixels, things = self.frames.survey.pixels, self.frames.things
+        rare = (pixels < 0.2 * pixels.mean()).nonzero()[0].tolist()
+        return Style(size, zoom, things, rare if self.familiar else things, self.familiar)
+
+    def sources(self, boxer: Boxer) -> list[Callable[[], Example]]:
+        example = partial(self.frames.example, side=DETAILED_SIDE, model=self.shop.out, boxer=boxer)
+        return [partial(example, item) for item in self.items]
+
+    def pool(self, groups: list[Group], deadline: Deadline) -> Pool:
+        return Pool(groups, self.frames.survey.pixels, deadline.share(READING))
+
+    def frames_data(self) -> list[str]:
+        return counted(len(self.items), len(self.items) - len(self.frames.masked))

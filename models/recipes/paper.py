@@ -1,79 +1,116 @@
 """The parts of the paper preset. None needs torch."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from tqdm import tqdm
 
-from ...stream.errors import InputError
-from ...stream.video.stills import read_image
-from ..datasets import camvid
-from ..datasets.instances import Boxed
+from ...stream.messages import UNLABELLED
+from ...stream.outputs.result import scale_map
+from ..datasets.camvid import CLASSES
+from ..deadline import Deadline
 from ..folder import Model
-from .recipe import THINGS, Recipe
+from ..network.training.examples import WORKING_SIDE, Example
+from .frames import shared_classes, spread, thinned
+from .recipe import FEWEST_FRAMES, MOST_FRAMES, Recipe, described
 
 if TYPE_CHECKING:
     from ..crf.fitting import Sample
 
-FITTED_FRAMES = 40  # the most of `val` that the CRF is fitted on
+FITTED_FRAMES = 40  # the most that the CRF is fitted on
+ROUGH_FRAMES, ROUGH_ROUNDS = 40, 30  # for the classifier that fills in frames with only boxes
+# Seconds for each frame, on one core
+FITTING, DETECTING = 2.0, 0.1
 
 
 @dataclass
 class PaperRecipe(Recipe):
-    # Runs the preset's stages before the CRF on labelled frames
-    observe: Callable[[Model, list[tuple[Path, Path]]], Iterable["Sample"]]
+    # Runs the preset's stages before the CRF on images with their labels
+    observe: Callable[[Model, Iterable[tuple[np.ndarray, np.ndarray]]], Iterable["Sample"]]
 
-    def textons(self) -> list[str]:
+    def textons(self, deadline: Deadline) -> list[str]:
         from ..textons.training import train
 
-        train(self._examples, len(camvid.CLASSES)).save(self.out / "textons.npz")
-        return [f"{len(self._examples)} labelled frames"]
+        examples, classes = self._examples(deadline), self.frames.classes
+        mirrored = len(shared_classes(classes, CLASSES)) == len(classes)
+        model = train(examples, len(classes), mirrored=mirrored, deadline=deadline)
+        model.save(self.file("textons.npz"))
+        return described(examples)
 
-    def paper_forest(self) -> list[str]:
+    def paper_forest(self, deadline: Deadline) -> list[str]:
         from ..detection.training import standard_frame
         from ..hough.training import train
 
-        train(map(standard_frame, self._examples), THINGS).save(self.out / "paper-forest.npz")
-        return self._boxed_data()
+        examples = self._examples(deadline)
+        forest = train(map(standard_frame, examples), self.frames.things, deadline=deadline)
+        forest.save(self.file("paper-forest.npz"))
+        return described(examples)
 
-    def hog(self) -> list[str]:
+    def hog(self, deadline: Deadline) -> list[str]:
         from ..hog.training import train
 
-        train(self._examples, THINGS).save(self.out / "hog.npz")
-        return self._boxed_data()
+        examples = self._for_detectors(deadline)
+        train(examples, self.frames.things, deadline=deadline).save(self.file("hog.npz"))
+        return described(examples)
 
-    def hough_detector(self) -> list[str]:
+    def hough_detector(self, deadline: Deadline) -> list[str]:
         from ..hough.mining import train
 
-        train(self._examples, THINGS).save(self.out / "hough-detector.npz")
-        return self._boxed_data()
+        examples = self._for_detectors(deadline)
+        train(examples, self.frames.things, deadline=deadline).save(self.file("hough-detector.npz"))
+        return described(examples)
 
-    def crf(self) -> list[str]:
+    def crf(self, deadline: Deadline) -> list[str]:
+        """On frames that the other parts have not seen, if any has a mask."""
         from ..crf.fitted import FILE, save_fitted
         from ..crf.fitting import fit_rows
 
-        pairs = camvid.pairs(self.dataset, "val")
-        pairs = pairs[:: -(-len(pairs) // FITTED_FRAMES)]
-        samples = list(self.observe(self.model(), pairs))
-        save_fitted(self.out / FILE, fit_rows(samples, camvid.CLASSES))
-        return [f"{len(samples)} labelled frames of val"]
+        most = deadline.affords(FITTING, 2, FITTED_FRAMES)
+        unseen = thinned([item for item in self.frames.held_out if item.mask], most)
+        examples = [self.frames.example(item, WORKING_SIDE, self.shop.out) for item in unseen]
+        examples = examples or thinned(self._examples(deadline), most)
+        pairs = deadline.share(0.5).within([(one.image, one.labels) for one in examples], 2)
+        samples = list(self.observe(self.shop.model, pairs))
+        save_fitted(self.file(FILE), fit_rows(samples, self.frames.classes, deadline))
+        return [f"{len(samples)} validation frames"] if unseen else described(examples)
+
+    def _examples(self, deadline: Deadline) -> list[Example]:
+        """The first part to ask reads them for all."""
+        if not self._held:
+            self._held += self._filled(self.read(self.items, deadline.share(0.2)), deadline)
+        return self._held
 
     @cached_property
-    def _examples(self) -> list[Boxed]:
-        pairs = tqdm(camvid.pairs(self.dataset, "train"), "Reading", unit="frame", disable=None)
-        return [Boxed.of(*read_pair(*pair), THINGS) for pair in pairs]
+    def _held(self) -> list[Example]:
+        return []
 
-    def _boxed_data(self) -> list[str]:
-        return [f"{len(self._examples)} labelled frames, with boxes cut from their masks"]
+    def _for_detectors(self, deadline: Deadline) -> list[Example]:
+        examples, each = self._examples(deadline), DETECTING * max(len(self.frames.things) / 3, 1)
+        return thinned(examples, deadline.affords(each, 2 * FEWEST_FRAMES, MOST_FRAMES))
 
+    def _filled(self, examples: list[Example], deadline: Deadline) -> list[Example]:
+        """Around a frame's boxed objects, void would teach nothing against false ones.
 
-def read_pair(image_path: Path, mask_path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """(H, W, 3) uint8 RGB and its (H, W) uint8 labels."""
-    image, labels = read_image(image_path), camvid.read_mask(mask_path)
-    if image.shape[:2] != labels.shape:
-        raise InputError(f"{mask_path} is not the size of its image")
-    return image, labels
+        It gets the likeliest class that has no boxes, by a rough classifier of the true masks.
+        """
+        from ..textons.training import train
+
+        frames = self.frames
+        if frames.background is not None or not any(example.partial for example in examples):
+            return examples
+        others = np.setdiff1d(np.arange(len(frames.classes)), frames.boxed_things).astype(np.uint8)
+        masked = self.read(spread(frames.masked)[:ROUGH_FRAMES], deadline.share(0.05))
+        early, count = deadline.share(0.1), len(frames.classes)
+        rough = (
+            train(masked, count, rounds=[ROUGH_ROUNDS], views=1, deadline=early) if masked else None
+        )
+
+        def filled(example: Example) -> Example:
+            best = rough.scores(example.image)[others].argmax(0) if rough else [[0]]
+            guess = scale_map(others[best], *example.labels.shape[::-1])
+            labels = np.where(example.labels == UNLABELLED, guess, example.labels)
+            return replace(example, labels=labels)
+
+        return [filled(example) if example.partial else example for example in examples]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..deadline import NEVER, Deadline
 from ..jit import kernel
 from .lanes import LANES, add_lanes, padded
 from .learners import CHUNK, DEPTH, LEAVES, STEP, Learners, descend
@@ -11,6 +12,7 @@ from .shapes import BINS
 
 CANDIDATES = 128  # filters tried in a round
 SEARCHED = 40_000  # samples that choose a round's tests; all of them set its votes
+FEWEST_ROUNDS = 10  # however short the time
 SHRINKAGE = 0.2
 DAMPING = 8.0  # added to every sum of second derivatives
 MAX_STEP = 2.5  # nats, before shrinkage
@@ -23,6 +25,7 @@ def boost(
     rounds: int,
     random: np.random.Generator,
     tick: Callable[[], object] = lambda: None,
+    deadline: Deadline = NEVER,
 ) -> Learners:
     """Fit learners that improve (n, classes) float32 `scores` of n samples with uint8 `labels`."""
     count, classes = scores.shape
@@ -35,7 +38,8 @@ def boost(
         np.zeros((rounds, LEAVES, classes), np.int8),
     )
     factors, merit = np.ones((LEAVES, classes), np.float32), np.ones(len(bins))
-    for tests, levels, votes in zip(*learners, strict=True):
+    done = 0
+    for tests, levels, votes in deadline.within(zip(*learners, strict=True), FEWEST_ROUNDS):
         _derivatives(odds, factors, leaves, labels, slopes, curvatures, errors)
         # Search among the worst-fitted samples, weighted so that their sums stay unbiased.
         chances = np.minimum(errors * np.float32(SEARCHED / errors.sum()), 1)
@@ -52,8 +56,9 @@ def boost(
         steps = np.clip(first / (second + DAMPING), -MAX_STEP, MAX_STEP)
         votes[:] = np.rint(steps * SHRINKAGE / STEP)
         factors = np.exp(votes * np.float32(STEP))
+        done += 1
         tick()
-    return learners
+    return Learners(*(part[:done] for part in learners))
 
 
 @kernel

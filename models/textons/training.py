@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
+from ..deadline import NEVER, Deadline
 from .boosting import boost
 from .clusters import WORDS, cluster, word_maps
 from .features import MEASUREMENTS, describe, working_size
@@ -22,6 +23,9 @@ from .views import Variations, cell_labels
 ROUNDS = (100, 100, 400)
 VIEWS = 7  # of each image, the first of them unchanged
 MAX_CELLS = 22_000_000  # in all views together, which bounds time and memory
+CLASS_COST = 1 / 80  # how much each class beyond 11 adds to a cell's time and memory
+CELL_SECONDS = 1.5e-5  # about what a cell costs in all stages, on one core
+FEWEST_CELLS = 60_000
 SAMPLED = 0.04  # the share of the cells that a stage learns from
 SURVEYED = 40  # views that set the vocabularies and the thresholds
 BALANCE = 0.6  # a cell is sampled as its class's frequency to minus this power
@@ -56,11 +60,13 @@ def train(
     seed: int = 0,
     rounds: Sequence[int] = ROUNDS,
     views: int = VIEWS,
+    mirrored: bool = True,
+    deadline: Deadline = NEVER,
 ) -> TextonBoost:
     """Fit one stage for each number of `rounds`. The same arguments give the same model.
 
     Labels are ids below `classes`, or UNLABELLED. Give frames of one video in their order, so
-    that neighbours share a fold.
+    that neighbours share a fold. Short of time, it takes fewer views and fewer rounds.
     """
     if not rounds or min(*rounds, views) < 1:
         raise InputError("TextonBoost needs at least one stage, one round a stage and one view")
@@ -69,7 +75,9 @@ def train(
     if not any((cell_labels(labels) < classes).any() for _, labels in images):
         raise InputError("the training images have no labelled pixel")
     vocabularies = _vocabularies([image for image, _ in images], random)
-    seen = _views(images, views, vocabularies, classes, random)
+    cells = deadline.affords(CELL_SECONDS, FEWEST_CELLS, MAX_CELLS)
+    cells = max(cells / (1 + CLASS_COST * max(classes - 11, 0)), FEWEST_CELLS)
+    seen = _views(images, views, vocabularies, classes, mirrored, cells, random)
     counts = sum(np.bincount(view.labels.ravel(), minlength=256) for view in seen)
     frequencies = np.maximum(np.asarray(counts)[:classes], 1)
     rates = np.zeros(256)
@@ -81,7 +89,8 @@ def train(
         for index, count in enumerate(rounds):
             filters = _filters(classes if index else 0, random)
             last = index == len(rounds) - 1
-            stages.append(_stage(seen, filters, rates, count, last, random, bar))
+            allowed = deadline.share(1 / (len(rounds) - index))
+            stages.append(_stage(seen, filters, rates, count, last, random, bar, allowed))
     prior = (BALANCE - KEPT_BALANCE) * np.log(frequencies / frequencies.max())
     return TextonBoost(vocabularies, stages, prior.astype(np.float32))
 
@@ -113,16 +122,20 @@ def _views(
     copies: int,
     vocabularies: list[np.ndarray],
     classes: int,
+    mirrored: bool,
+    most_cells: float,
     random: np.random.Generator,
 ) -> list[_View]:
-    views, cells, variations = [], 0, Variations(images, classes)
+    views, cells, variations = [], 0, Variations(images, classes, mirrored)
     folds = np.arange(len(images)) * min(RUNS, len(images)) // len(images) % FOLDS
     for copy in range(copies):
         for index in random.permutation(len(images)):
             fold = int(folds[index])
             image, labels = variations.view(index, folds == fold, random) if copy else images[index]
             labels = cell_labels(labels)
-            if (labels < classes).any() and (cells := cells + labels.size) <= MAX_CELLS:
+            if (labels < classes).any():
+                if (cells := cells + labels.size) > most_cells and views:
+                    return views
                 descriptors, measurements = describe(image)
                 scores = np.zeros((classes, *labels.shape), np.float16)
                 maps = word_maps(descriptors, vocabularies)
@@ -150,6 +163,7 @@ def _stage(
     last: bool,
     random: np.random.Generator,
     bar: tqdm,
+    deadline: Deadline,
 ) -> Stage:
     """Fit a stage. Unless it is the last, fit it once a fold and score each view as unseen."""
 
@@ -159,7 +173,7 @@ def _stage(
         cells = np.sort(random.choice(len(chances), count, p=chances / chances.sum()))
         return cells, respond(view.integrals(), filters).take(cells, axis=1)
 
-    def fit(chosen: list[_View]) -> Stage:
+    def fit(chosen: list[_View], deadline: Deadline) -> Stage:
         bins, labels, scores = [], [], []
         for view in chosen:
             cells, responses = sample(view)
@@ -171,16 +185,16 @@ def _stage(
         linear = Linear(*(TRUST * part for part in fit_linear(bins, labels, start, random)))
         bins = cv2.transpose(bins)
         start += linear_votes(bins, *linear).T
-        learners = boost(bins, labels, start, rounds, random, bar.update)
+        learners = boost(bins, labels, start, rounds, random, bar.update, deadline)
         return Stage(filters, thresholds, linear, learners)
 
     cells = sum(view.labels.size for view in views)
     density = SAMPLED * cells / sum(rates[view.labels].sum() for view in views)
     thresholds = choose_thresholds(np.hstack([sample(view)[1] for view in views[:SURVEYED]]))
     if last:
-        return fit(views)
+        return fit(views, deadline)
     others = [[view for view in views if view.fold != fold] or views for fold in range(FOLDS)]
-    folds = [fit(chosen) for chosen in others]
+    folds = [fit(chosen, deadline.share(1 / (FOLDS - n))) for n, chosen in enumerate(others)]
     for view in views:
         view.scores[:] = folds[view.fold].improve(view.integrals(), view.scores.astype(np.float32))
     return average(folds)

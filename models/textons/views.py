@@ -18,8 +18,8 @@ Labelled = tuple[np.ndarray, np.ndarray]  # (H, W, 3) uint8 RGB of working size,
 class Variations:
     """Makes new views of a set of labelled images."""
 
-    def __init__(self, images: Sequence[Labelled], classes: int) -> None:
-        self._images = images
+    def __init__(self, images: Sequence[Labelled], classes: int, mirrored: bool = True) -> None:
+        self._images, self._mirrored = images, MIRRORED * mirrored
         self._even = [even_exposure(image) for image, _ in images]
         areas = np.array([np.bincount(m.ravel(), minlength=256)[:classes] for _, m in images])
         totals = areas.sum(axis=0)
@@ -33,31 +33,35 @@ class Variations:
             if (chances := sizes * allowed).any() and random.random() < PASTED:
                 donor = random.choice(len(chances), p=chances / chances.sum())
                 size = labels.shape[::-1]
-                source, truth = _warp(self._even[donor], self._images[donor][1], size, 0.2, random)
+                source, truth = self._warp(
+                    self._even[donor], self._images[donor][1], size, 0.2, random
+                )
                 region = truth == label
                 alpha = cv2.GaussianBlur(region.astype(np.float32), (3, 3), 0.5)
                 image = cv2.blendLinear(source, image, alpha, 1 - alpha)
                 labels[region] = label
-        image, labels = _warp(image, labels, labels.shape[::-1], 0.03, random)
+        image, labels = self._warp(image, labels, labels.shape[::-1], 0.03, random)
         return _relight(image, random), labels
 
-
-def _warp(
-    image: np.ndarray,
-    labels: np.ndarray,
-    size: tuple[int, ...],
-    sway: float,
-    random: np.random.Generator,
-) -> Labelled:
-    """Zoom, shift and mirror; sideways by up to `sway` half-widths more than the zoom hides."""
-    zoom = np.exp(random.uniform(-0.05, 0.3) + random.normal(0, 0.04, 2))
-    middle, target = (np.array(labels.shape[::-1]) - 1) / 2, (np.array(size) - 1) / 2
-    shift = random.uniform(-1, 1, 2) * middle * (np.abs(zoom - 1) * [1, 0.5] + [sway, 0.03])
-    zoom[0] *= -1 if random.random() < MIRRORED else 1
-    warp = np.c_[np.diag(zoom), target + shift - zoom * middle]
-    image = cv2.warpAffine(image, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-    labels = cv2.warpAffine(labels, warp, size, flags=cv2.INTER_NEAREST, borderValue=UNLABELLED)
-    return image, labels
+    def _warp(
+        self,
+        image: np.ndarray,
+        labels: np.ndarray,
+        size: tuple[int, ...],
+        sway: float,
+        random: np.random.Generator,
+    ) -> Labelled:
+        """Zoom, shift and mirror; sideways by up to `sway` half-widths more than the zoom hides."""
+        zoom = np.exp(random.uniform(-0.05, 0.3) + random.normal(0, 0.04, 2))
+        middle, target = (np.array(labels.shape[::-1]) - 1) / 2, (np.array(size) - 1) / 2
+        shift = random.uniform(-1, 1, 2) * middle * (np.abs(zoom - 1) * [1, 0.5] + [sway, 0.03])
+        zoom[0] *= -1 if random.random() < self._mirrored else 1
+        warp = np.c_[np.diag(zoom), target + shift - zoom * middle]
+        image = cv2.warpAffine(
+            image, warp, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+        )
+        labels = cv2.warpAffine(labels, warp, size, flags=cv2.INTER_NEAREST, borderValue=UNLABELLED)
+        return image, labels
 
 
 def _relight(image: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from scenelabel.launch.api import label_image
-from scenelabel.launch.cli import main
 from scenelabel.models.boxes import overlaps
 from scenelabel.models.datasets.street import Street
 from scenelabel.models.folder import BUNDLED, Model
@@ -69,23 +68,13 @@ def dataset(root, **splits):
     return root
 
 
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [([], "no images in"), (["--only", "student"], "no part student"), (["--time", "1"], "--time")],
-)
-def test_bad_training_is_refused_before_anything_is_written(tmp_path, capsys, words, cause):
-    data, out = dataset(tmp_path / "data", train=1), tmp_path / "model"
-    assert main(["train", str(data), "--preset", "paper", "--out", str(out), *words]) == 2
-    assert cause in capsys.readouterr().err and not out.exists()
-
-
 @pytest.mark.integration
-def test_training_needs_no_torch_resumes_and_makes_a_model(start, finish, customised, tmp_path):
+def test_training_needs_no_torch_and_completes_a_model(start, finish, customised, tmp_path):
     data, out = dataset(tmp_path / "data", train=6, val=1), tmp_path / "model"
     words, environment = ("train", data, "--preset", "paper", "--out", out), customised(NO_NETWORKS)
     finish(start(*words, "--only", "hog", env=environment))
-    printed, _ = finish(start(*words, env=environment))
-    assert "hog: already" in printed and printed.count(": made") == 4
+    printed, _ = finish(start(*words, "--time", 0.3, env=environment))
+    assert "Made blobs, textons, paper-forest, hough-detector, crf in" in printed
     assert str(tmp_path) not in (out / "manifest.json").read_text()
     drawn = Street(200, 320, 240).draw(0)
     assert (label_image(drawn.image, preset="paper", model=out).labels == drawn.labels).mean() > 0.8

@@ -1,19 +1,24 @@
-"""Training examples, and all of them at once on the training device."""
+"""Training examples, and their targets in a size that does not grow with the classes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from PIL import Image
 
-from ....stream.errors import InputError
+from ....stream.messages import UNLABELLED
+from ...boxes import window
+from ...datasets.instances import object_boxes
+from ..layout import STRIDE
 
-WORKING_HEIGHT = 360
-# Every example is stretched to these sizes; sampling a crop undoes the stretch.
-IMAGE_CANVAS, TARGET_CANVAS = (960, 540), (640, 360)
-MOST_BOXES = 40
+WORKING_SIDE = 360  # the shorter side of the frames that the pipeline labels
+DETAILED_SIDE = 540  # of those that networks learn from, since they zoom in
+LEAST_FILL = 0.15  # a model's box with less of its class in it is a mistake
+
+Boxes = tuple[np.ndarray, np.ndarray]  # (n, 4) float32 pixels and (n,) uint8 classes
+# Finds the objects of some things, in an image with its labels
+Boxer = Callable[[np.ndarray, np.ndarray, list[int]], Boxes]
+NO_BOXES = np.empty((0, 4), np.float32), np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -22,60 +27,49 @@ class Example:
     labels: np.ndarray  # (H, W) uint8, UNLABELLED where void
     boxes: np.ndarray  # (n, 4) float32, in the image's pixels
     classes: np.ndarray  # (n,) uint8
-    beliefs: np.ndarray | None = None  # (classes, h, w) uint8: 255 p, finer than `labels`
+    beliefs: np.ndarray | None = None  # (h, w, 4) targets, in place of `labels`
+    partial: bool = False  # its void is known to be of no class that has boxes
 
 
-def read_image(path: Path) -> np.ndarray:
-    try:
-        return np.array(Image.open(path).convert("RGB"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error}") from error
+def targets_of(labels: np.ndarray, partial: bool) -> np.ndarray:
+    """(H, W, 4) uint8: each pixel's two likeliest classes, then 255 times their probabilities.
+
+    UNLABELLED with a probability stands for any class that has no boxes.
+    """
+    sure = np.full_like(labels, 255) if partial else (labels != UNLABELLED) * np.uint8(255)
+    return cv2.merge([labels, labels, sure, np.zeros_like(labels)])
 
 
-def one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
-    """(classes, H, W) uint8 beliefs; void pixels have none."""
-    return (labels == np.arange(classes, dtype=np.uint8)[:, None, None]) * np.uint8(255)
+def resized(image: np.ndarray, side: int) -> np.ndarray:
+    """The image with its shorter side cut down to `side`."""
+    scale = side / min(image.shape[:2])
+    if scale >= 1:
+        return image
+    size = [round(length * scale) for length in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-class Pool:
-    """Examples as tensors. Each group is drawn from as often as its share says."""
+def network_size(image: np.ndarray, zoom: float = 1) -> list[int]:
+    """The height and width at which a network sees it."""
+    scale = zoom * WORKING_SIDE / min(image.shape[:2])
+    return [STRIDE * round(side * scale / STRIDE) for side in image.shape[:2]]
 
-    def __init__(
-        self,
-        groups: list[tuple[float, list[Example]]],
-        classes: int,
-        things: list[int],
-        device: torch.device,
-    ) -> None:
-        examples = [example for _, group in groups for example in group]
-        count = len(examples)
-        self.things = torch.tensor(things, device=device)
-        self.images = torch.empty(count, 3, *IMAGE_CANVAS[::-1], dtype=torch.uint8, device=device)
-        self.targets = self.images.new_empty(count, classes, *TARGET_CANVAS[::-1])
-        boxes = np.zeros((count, MOST_BOXES, 4), np.float32)
-        kinds = np.zeros((count, MOST_BOXES), np.int64)
-        for index, example in enumerate(examples):
-            image = cv2.resize(example.image, IMAGE_CANVAS, interpolation=cv2.INTER_CUBIC)
-            self.images[index] = torch.from_numpy(image).permute(2, 0, 1)
-            beliefs = example.beliefs
-            planes = one_hot(example.labels, classes) if beliefs is None else beliefs
-            planes = np.stack([cv2.resize(plane, TARGET_CANVAS) for plane in planes])
-            self.targets[index] = torch.from_numpy(planes)
-            kept = example.boxes[:MOST_BOXES] / np.tile(example.image.shape[1::-1], 2)
-            boxes[index, : len(kept)] = kept
-            kinds[index, : len(kept)] = np.searchsorted(things, example.classes[:MOST_BOXES])
-        self.boxes = torch.from_numpy(boxes).to(device)  # fractions; padding has no area
-        self.kinds = torch.from_numpy(kinds).to(device)  # places in `things`
-        aspects = [example.image.shape[1] / example.image.shape[0] for example in examples]
-        self.sizes = WORKING_HEIGHT * torch.tensor([[a, 1] for a in aspects], device=device)
 
-        shares = torch.stack([target.float().mean((1, 2)) / 255 for target in self.targets])
-        overall = shares.mean(0)
-        self.rare = overall < 0.2 / classes
-        self.ground = int(self.targets[:, :, -8:].sum((0, 2, 3)).argmax())
-        # Frames that are rich in rare classes come up more often.
-        richness = (shares / (overall + 1e-6)).mean(1).sqrt()
-        parts = richness.split([len(group) for _, group in groups])
-        self.odds = torch.cat(
-            [share * part / part.sum() for (share, _), part in zip(groups, parts, strict=True)]
-        )
+def fill(labels: np.ndarray, box: np.ndarray, label: int) -> float:
+    """The share of a box that has this label."""
+    inside = labels[window(box)]
+    return float(np.count_nonzero(inside == label)) / max(inside.size, 1)
+
+
+def completed(found: Boxes, labels: np.ndarray, things: list[int]) -> Boxes:
+    """`found`, and a box cut from the labels for each object of `things` that it leaves out."""
+    left = labels.copy()
+    for box, label in zip(*found, strict=True):
+        inside = left[window(box)]
+        inside[inside == label] = UNLABELLED
+    boxes, classes = object_boxes(labels, things)
+    missed = [
+        fill(left, box, label) > 0.7 * fill(labels, box, label)
+        for box, label in zip(boxes, classes, strict=True)
+    ]
+    return np.concatenate([found[0], boxes[missed]]), np.concatenate([found[1], classes[missed]])

@@ -14,7 +14,7 @@ from onnxruntime import quantization
 from torch import Tensor, nn
 
 from ..student import PIXEL_MEAN, PIXEL_SPREAD, Student
-from .examples import WORKING_HEIGHT
+from .examples import network_size
 
 
 class _Deep(nn.Module):
@@ -59,8 +59,8 @@ def export(student: Student, images: list[np.ndarray], folder: Path) -> None:
 
 
 def _normalised(image: np.ndarray) -> Tensor:
-    size = (WORKING_HEIGHT * 16 // 9, WORKING_HEIGHT)
-    pixels = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2RGBA)
+    image = cv2.resize(image, network_size(image)[::-1], interpolation=cv2.INTER_AREA)
+    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)
     return (torch.from_numpy(pixels)[None].float() - PIXEL_MEAN) / PIXEL_SPREAD
 
 

@@ -2,71 +2,87 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from tqdm import tqdm
 
-from ..layers import load_weights, mixed_precision, place, save_weights
-from . import batches, losses
-from .examples import Pool
+from ...deadline import Deadline
+from ..layers import load_weights, mixed_precision, save_weights
+from . import losses
+from .batches import Batch
 
-WARM_UP_STEPS = 100
-CHECKPOINT_SECONDS = 120
+CHECKPOINT_SECONDS = 30
+
+
+class Rates(NamedTuple):
+    decoder: float
+    backbone: float
+    warm_up: int  # steps
+
+
+class Learner:
+    """Takes steps on the parameters that are not frozen."""
+
+    def __init__(self, network: nn.Module, task: losses.Task, rates: Rates) -> None:
+        self.network, self._task, self._warm_up = network, task, rates.warm_up
+        self.steps = 0
+        groups = defaultdict(list)
+        for name, value in network.named_parameters():
+            peak = rates.backbone if "backbone" in name else rates.decoder
+            groups[peak, 0.05 * (value.ndim > 1)].append(value)
+        self._optimiser = torch.optim.AdamW(
+            [
+                {"params": values, "peak": peak, "weight_decay": decay}
+                for (peak, decay), values in groups.items()
+            ],
+            fused=True,
+        )
+
+    def step(self, batch: Batch, done: float) -> Tensor:
+        """The learning rates fall to zero as `done` goes from 0 to 1."""
+        self.steps += 1
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak"] * min(self.steps / self._warm_up, 1) * (1 - done)
+        with mixed_precision(batch.pixels.device):
+            outputs = self.network(batch.pixels)
+        loss = losses.total(outputs, batch, self._task)
+        self._optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), 5)
+        self._optimiser.step()
+        return loss.detach()
+
+
+def resume(network: nn.Module, checkpoint: Path) -> float:
+    """Load the checkpoint, if there is one. Returns the share of the training that it had done."""
+    return load_weights(network, checkpoint, "done")[0] if checkpoint.exists() else 0.0
 
 
 def fit(
-    network: nn.Module,
-    pool: Pool,
+    learner: Learner,
+    batches: Iterator[Batch],
+    done: float,
+    deadline: Deadline,
     checkpoint: Path,
-    *,
-    minutes: float,
-    batch_size: int,
-    rate: float,
-    backbone_rate: float,
+    saved: Callable[[], None],
 ) -> None:
-    """Train in place. The learning rates fall to zero as the time runs out."""
-    device = pool.images.device
-    place(network.train(), device)
-    done = 0.0
-    if checkpoint.exists():
-        load_weights(network, checkpoint)
-        done = float(np.load(checkpoint)["done"])
-    groups = defaultdict(list)
-    for name, value in network.named_parameters():
-        groups[backbone_rate if "backbone" in name else rate, 0.05 * (value.ndim > 1)].append(value)
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": values, "peak": peak, "weight_decay": decay}
-            for (peak, decay), values in groups.items()
-        ],
-        fused=True,
-    )
-    saved = time.monotonic()
-    began = saved - done * minutes * 60
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+    """Take the rest of the training, and at least one step, by the deadline."""
+    seconds, rest = deadline.left + 1e-9, 1 - done
+    interval = min(CHECKPOINT_SECONDS, seconds / 3)
+    due = time.monotonic() + interval
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with tqdm(desc=checkpoint.stem, total=1, initial=done, bar_format=layout, mininterval=5) as bar:
-        step = 0
         while done < 1:
-            step += 1
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min(step / WARM_UP_STEPS, 1) * (1 - done)
-            batch = batches.draw(pool, batch_size)
-            with mixed_precision(device):
-                outputs = network(batch.pixels.contiguous(memory_format=torch.channels_last))
-            loss = losses.total(outputs, batch, pool.things)
-            optimiser.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 5)
-            optimiser.step()
-            if step % 20 == 1:
-                bar.set_postfix(step=step, loss=f"{loss.item():.3f}", refresh=False)
-            now = time.monotonic()
-            done = min((now - began) / (minutes * 60), 1)
+            loss = learner.step(next(batches), done)
+            done = 1 - rest * min(deadline.left / seconds, 1)
+            left = tqdm.format_interval(deadline.left)
+            bar.set_postfix_str(f"{left} left, step {learner.steps}, loss {loss:.3f}", False)
             bar.update(done - bar.n)
-            if done == 1 or now - saved > CHECKPOINT_SECONDS:
-                save_weights(network, checkpoint, done=done)
-                saved = now
-    network.eval()
+            if done < 1 and time.monotonic() > due:
+                save_weights(learner.network, checkpoint, done=done)
+                saved()
+                due = time.monotonic() + interval

@@ -1,5 +1,8 @@
 """What both networks minimise."""
 
+import random
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -8,31 +11,61 @@ from ..layers import Outputs
 from ..layout import PRIOR_SIDE, STRIDE
 from .batches import Batch
 
+SPACING = 3  # pixels between those that are scored: neighbours would teach little more
 
-def total(outputs: Outputs, batch: Batch, things: Tensor) -> Tensor:
+
+class Task(NamedTuple):
+    things: Tensor  # class ids
+    boxed: Tensor  # (classes,) bool: those that a frame with only boxes rules out elsewhere
+
+
+def total(outputs: Outputs, batch: Batch, task: Task) -> Tensor:
     fine, coarse = outputs.logits
-    fine = functional.interpolate(
-        fine.float().contiguous(), batch.targets.shape[2:], mode="bilinear"
-    )
-    cells = functional.avg_pool2d(batch.targets, STRIDE)
-    return (
-        _labelling(fine, batch.targets)
-        + 0.3 * _labelling(coarse.float(), cells)
-        + 0.4 * _detection(outputs.scores.float(), outputs.boxes.float(), batch, cells[:, things])
-    )
+    loss = _labelling(fine, batch.targets, SPACING, task.boxed)
+    loss = loss + 0.3 * _labelling(coarse, batch.targets, STRIDE, task.boxed)
+    if not len(task.things):
+        return loss
+    centres = batch.targets[:, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
+    truth, known, _ = _expanded(centres, task.boxed)
+    absent = (truth < 0.3 * known)[:, task.things]
+    return loss + 0.4 * _detection(outputs.scores.float(), outputs.boxes.float(), batch, absent)
 
 
-def _labelling(logits: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy, plus a soft Jaccard distance that weighs all classes alike."""
-    known = targets.sum(1, keepdim=True)
-    logs = logits.log_softmax(1)
-    entropy = -(targets * logs).sum() / known.sum().clamp(min=1)
+def _expanded(targets: Tensor, boxed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """(N, classes, h, w) probabilities, how well each is known, and where only boxes speak."""
+    planes = targets.permute(0, 3, 1, 2)
+    count, _, height, width = planes.shape
+    dense = torch.zeros(count, len(boxed) + 1, height, width, device=targets.device)
+    dense.scatter_add_(1, planes[:, :2].long().clamp(max=len(boxed)), planes[:, 2:] / 255)
+    truth, outside = dense[:, :-1], dense[:, -1:]
+    return truth, truth.sum(1, keepdim=True) + outside * boxed.view(-1, 1, 1), outside
+
+
+def _labelling(logits: Tensor, targets: Tensor, spacing: int, boxed: Tensor) -> Tensor:
+    """Cross-entropy, plus a soft Jaccard distance that weighs all classes alike.
+
+    Both are taken on a lattice of pixels. Outside the objects of a frame with only boxes, the
+    likelihood is the summed probability of the classes that have none.
+    """
+    top, left = random.randrange(spacing), random.randrange(spacing)
+    rows, columns = (
+        (2 * torch.arange(first, side, spacing, device=logits.device) + 1) / side - 1
+        for first, side in zip((top, left), targets.shape[1:3], strict=True)
+    )
+    grid = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)
+    grid, logits = grid.expand(len(logits), -1, -1, -1), logits.float().contiguous()
+    logs = functional.grid_sample(logits, grid, "bilinear", "border", False).log_softmax(1)
+    truth, known, outside = _expanded(targets[:, top::spacing, left::spacing], boxed)
+    likelihood = (truth * logs).sum()
+    if boxed.any() and not boxed.all():
+        likelihood = likelihood + (outside * logs[:, ~boxed].logsumexp(1, keepdim=True)).sum()
+    entropy = -likelihood / (truth.sum() + outside.sum()).clamp(min=1)
     beliefs = logs.exp() * known
-    both, apart = (beliefs + targets).sum((0, 2, 3)), (beliefs - targets).abs().sum((0, 2, 3))
-    return entropy + (2 * apart / (both + apart + 100)).mean()
+    both, apart = (beliefs + truth).sum((0, 2, 3)), (beliefs - truth).abs().sum((0, 2, 3))
+    return entropy + (2 * apart / (both + apart + 100 / spacing**2)).mean()
 
 
-def _detection(scores: Tensor, shapes: Tensor, batch: Batch, thing_cells: Tensor) -> Tensor:
+def _detection(scores: Tensor, shapes: Tensor, batch: Batch, absent: Tensor) -> Tensor:
     """Cells near a box's centre learn the box, and score how well they found it."""
     _, things, height, width = scores.shape
     rows, columns = (torch.arange(side, device=scores.device) for side in (height, width))
@@ -71,8 +104,8 @@ def _detection(scores: Tensor, shapes: Tensor, batch: Batch, thing_cells: Tensor
     wanted = positive * overlap.detach()[:, None].sqrt()
     inside = (offsets < sizes[..., None] / 2).all(2) & real[..., None]
     boxed = (kinds.mT @ inside.float()).clamp(max=1)
-    # Thing pixels in no box are objects that the box labels missed: they are no negatives.
-    counted = 1 - (1 - boxed) * (thing_cells.flatten(2) > 0.3)
+    # Where no box is, a cell is a negative only if the labels rule the class out.
+    counted = torch.maximum(boxed, absent.flatten(2))
     counted = torch.maximum(counted * (1 - owned * near[:, None]) ** 2, positive)
     scores = scores.flatten(2)
     focal = functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none")

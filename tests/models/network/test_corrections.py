@@ -2,16 +2,11 @@ import numpy as np
 import pytest
 
 from scenelabel.models.datasets.cvat import Person, read_people
-from scenelabel.models.network.training.corrections import (
-    BICYCLIST,
-    CAR,
-    PEDESTRIAN,
-    ROAD,
-    Proposal,
-    corrected,
-    objects,
-)
+from scenelabel.models.network.training.corrections import Known, Proposal, corrected, objects
 from scenelabel.stream.errors import InputError
+
+ROAD, SIGN, CAR, PEDESTRIAN, BICYCLIST = 3, 6, 8, 9, 10
+KNOWN = Known(ROAD, SIGN, CAR, PEDESTRIAN, BICYCLIST)
 
 
 def test_a_row_of_cars_is_one_object_each():
@@ -24,7 +19,7 @@ def test_a_row_of_cars_is_one_object_each():
         Proposal("car", 0.75, [0.1, 0.4, 0.5, 0.6]),  # the whole row
         Proposal("car", 0.99, [0.7, 0.1, 0.9, 0.3]),  # in the sky
     ]
-    boxes, classes = objects(proposals, labels, [])
+    boxes, classes = objects(proposals, labels, [], KNOWN)
     np.testing.assert_allclose(boxes, [[60, 40, 100, 60], [20, 40, 60, 60]])
     assert classes.tolist() == [CAR, CAR]
 
@@ -37,7 +32,7 @@ def test_a_rider_and_a_bicycle_are_one_object_and_annotated_people_win():
         Proposal("bicycle", 0.5, [0.1, 0.4, 0.3, 0.7]),
         Proposal("person", 0.9, [0.61, 0.22, 0.7, 0.6]),
     ]
-    boxes, classes = objects(proposals, labels, [Person(0, [0.6, 0.2, 0.7, 0.6], True)])
+    boxes, classes = objects(proposals, labels, [Person(0, [0.6, 0.2, 0.7, 0.6], True)], KNOWN)
     np.testing.assert_allclose(boxes, [[60, 20, 70, 60], [10, 20, 30, 70]])
     assert classes.tolist() == [PEDESTRIAN, BICYCLIST]
 
@@ -47,10 +42,19 @@ def test_boxes_remove_the_bonnet_and_restore_a_missed_walker():
     logits[1] = 2
     logits[CAR, 85:], logits[CAR, 40:60, 20:60] = 5, 5
     proposals = [Proposal("car", 0.9, [0.1, 0.4, 0.3, 0.6]), Proposal("car", 0.9, [0, 0.85, 1, 1])]
-    labels = corrected(logits, proposals, [Person(0, [0.7, 0.3, 0.8, 0.7], True)]).argmax(0)
+    labels = corrected(logits, proposals, [Person(0, [0.7, 0.3, 0.8, 0.7], True)], KNOWN).argmax(0)
     assert (labels[85:] == ROAD).all() and (labels[40:60, 20:60] == CAR).all()
     assert (labels[30:70, 148:152] == PEDESTRIAN).all()
     assert np.count_nonzero(labels == PEDESTRIAN) < 0.5 * 40 * 20
+
+
+def test_the_rules_touch_only_the_classes_that_they_know():
+    logits = np.random.default_rng(0).normal(size=(3, 20, 30)).astype(np.float32)
+    proposals = [Proposal(name, 0.9, [0.1, 0.1, 0.5, 0.5]) for name in ("bus", "person")]
+    people, labels = [Person(0, [0.6, 0.2, 0.7, 0.6], True)], np.full((20, 30), 2, np.uint8)
+    np.testing.assert_array_equal(corrected(logits, proposals, people, Known()), logits)
+    np.testing.assert_array_equal(corrected(logits, proposals, [], Known(car=2))[:2], logits[:2])
+    assert objects(proposals, labels, people, Known(car=2))[1].tolist() == [2]
 
 
 def test_cvat_tracks(tmp_path):

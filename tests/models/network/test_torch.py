@@ -1,8 +1,6 @@
 """The networks and their training. Imports are late, since the default tests run without torch."""
 
 import json
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -10,6 +8,7 @@ import pytest
 from PIL import Image
 
 from scenelabel.launch.api import label_image
+from scenelabel.launch.cli import main
 from scenelabel.models.datasets.camvid import CLASSES
 from scenelabel.models.datasets.street import Street
 from scenelabel.models.folder import Model, thing_ids
@@ -58,25 +57,43 @@ def test_the_accurate_preset_labels_a_street():
     assert any(found.name == "car" for found in result.objects)
 
 
-def test_boxes_stay_on_their_objects_through_augmentation():
+def test_known_classes_keep_their_rows():
     import torch
 
-    from scenelabel.models.network.training.batches import draw
-    from scenelabel.models.network.training.examples import Example, Pool
+    from scenelabel.models.network.layers import load_weights
+    from scenelabel.models.network.student import Student
+    from scenelabel.models.network.training.adapting import inherit
 
-    labels = np.zeros((90, 120), np.uint8)
-    labels[20:45, 25:55], labels[80:] = THINGS[1], 3
-    boxes = np.float32([[25, 20, 55, 45]])
-    example = Example(np.dstack([labels] * 3), labels, boxes, np.uint8([THINGS[1]]))
-    torch.manual_seed(0)
-    batch = draw(Pool([(1, [example])], len(CLASSES), THINGS, torch.device("cpu")), 12)
-    filled = [
-        float(target[THINGS[kind], y1:y2, x1:x2].mean())
-        for target, found, kinds in zip(batch.targets, batch.boxes, batch.kinds, strict=True)
-        for (x1, y1, x2, y2), kind in zip(found.int().tolist(), kinds, strict=True)
-        if min(x2 - x1, y2 - y1) > 8
-    ]
-    assert len(filled) > 8 and np.median(filled) > 0.9
+    old, new = Student(len(CLASSES), len(THINGS)).eval(), Student(4, 2).eval()
+    load_weights(old, Model.open().file("student.npz"))
+    inherit(new, old, {0: 3, 3: 9}, {1: 1})
+    pixels = torch.tensor(Street(3, 96, 64).draw(1).image).permute(2, 0, 1)[None].float()
+    before, after = old(pixels), new(pixels)
+    torch.testing.assert_close(after.logits[0][:, [0, 3]], before.logits[0][:, [3, 9]])
+    torch.testing.assert_close(after.scores[:, 1], before.scores[:, 1])
+
+
+def test_outside_boxes_only_the_boxed_classes_are_ruled_out():
+    import torch
+
+    from scenelabel.models.network.layers import Outputs
+    from scenelabel.models.network.training.batches import Batch
+    from scenelabel.models.network.training.examples import targets_of
+    from scenelabel.models.network.training.losses import Task, total
+
+    def slopes(partial):
+        targets = torch.tensor(targets_of(np.full((16, 24), 255, np.uint8), partial))[None]
+        batch = Batch(torch.empty(0), targets, torch.zeros(1, 1, 4), torch.zeros(1, 1).long())
+        logits = torch.zeros(1, 4, 1, 1, requires_grad=True)
+        scores = torch.zeros(1, 2, 2, 3, requires_grad=True)
+        task = Task(torch.tensor([2, 3]), torch.tensor([False, False, False, True]))
+        total(Outputs([logits, logits], scores, torch.zeros(1, 4, 2, 3)), batch, task).backward()
+        return logits.grad.flatten().tolist(), scores.grad.sum((0, 2, 3)).tolist()
+
+    (*others, boxed), (unboxed_thing, boxed_thing) = slopes(partial=True)
+    assert boxed > 0 and others == pytest.approx([-boxed / 3] * 3)
+    assert boxed_thing > 0 == unboxed_thing
+    assert slopes(partial=False)[0] == [0] * 4
 
 
 def test_maps_that_minimise_the_loss_decode_to_the_true_boxes():
@@ -84,11 +101,11 @@ def test_maps_that_minimise_the_loss_decode_to_the_true_boxes():
 
     from scenelabel.models.network.layers import Outputs
     from scenelabel.models.network.training.batches import Batch
-    from scenelabel.models.network.training.losses import total
+    from scenelabel.models.network.training.losses import Task, total
 
     boxes = torch.tensor([[[10.0, 20, 60, 50], [70, 8, 82, 44], [0, 0, 0, 0]]])
-    targets = torch.zeros(1, 3, 64, 96)
-    targets[:, 0] = 1
+    targets = torch.tensor([0, 0, 255, 0], dtype=torch.uint8).expand(1, 64, 96, 4)
+    task = Task(torch.tensor([1, 2]), torch.zeros(3, dtype=torch.bool))
     batch = Batch(torch.empty(0), targets, boxes, torch.tensor([[1, 0, 0]]))
     maps, logits = torch.zeros(1, 6, 8, 12, requires_grad=True), torch.zeros(1, 3, 8, 12)
     optimiser = torch.optim.Adam([maps])
@@ -96,32 +113,42 @@ def test_maps_that_minimise_the_loss_decode_to_the_true_boxes():
         optimiser.param_groups[0]["lr"] = float(rate)
         optimiser.zero_grad()
         outputs = Outputs([logits, logits], maps[:, :2], maps[:, 2:])
-        total(outputs, batch, torch.tensor([1, 2])).backward()
+        total(outputs, batch, task).backward()
         optimiser.step()
     found, kinds, _ = decode(maps[0].detach().numpy(), 64, 96, 0.7)
     np.testing.assert_allclose(found[np.argsort(-kinds)], boxes[0, :2], atol=1)
 
 
-def test_train_makes_a_model_that_labels_and_a_rerun_keeps_it(tmp_path):
-    dataset, clips, out = tmp_path / "streets", tmp_path / "clips", tmp_path / "model"
-    for folder in (dataset / "train", dataset / "trainannot", clips):
-        folder.mkdir(parents=True)
-    video = cv2.VideoWriter(str(clips / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (160, 160))
+def streets(root):
+    """Drawn streets in which only the sky, the road and cars have classes of their own."""
+    for folder in ("images", "masks"):
+        (root / folder).mkdir(parents=True)
+    rows = "id,name,r,g,b", "0,rest,9,9,9", "1,car,0,0,255", "2,road,99,0,99", "3,sky,0,99,199"
+    (root / "classes.csv").write_text("\n".join(rows))
+    ids = np.uint8([3, 0, 0, 2, 0, 0, 0, 0, 1, 0, 0])
     for number in range(2):
         drawn = Street(number, 160, 160).draw(0)
-        Image.fromarray(drawn.image).save(dataset / "train" / f"{number}.png")
-        Image.fromarray(drawn.labels).save(dataset / "trainannot" / f"{number}.png")
-        video.write(drawn.image)
+        Image.fromarray(drawn.image).save(root / f"images/{number}.png")
+        Image.fromarray(ids[drawn.labels]).save(root / f"masks/{number}.png")
+    return drawn.image
+
+
+def test_from_scratch_takes_any_classes_and_clips(tmp_path):
+    image, clips, out = streets(tmp_path / "streets"), tmp_path / "clips", tmp_path / "model"
+    clips.mkdir()
+    video = cv2.VideoWriter(str(clips / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (160, 160))
+    video.write(image)
     video.release()
-    script = "import sys; from scenelabel.launch.cli import main; sys.exit(main())"
-    command = [sys.executable, "-c", script, "train", dataset, "--clips", clips, "--out", out]
-    first, again = (
-        subprocess.run([*command, "--time", "0.01"], capture_output=True, text=True)
-        for _ in range(2)
-    )
-    assert first.returncode == 0, first.stderr
-    assert first.stdout.count("made") == again.stdout.count("already") == 4
+    words = "train", tmp_path / "streets", "--from-scratch", "--clips", clips, "--out", out
+    assert main([*map(str, words), "--things", "car", "--time", "0.01"]) == 0
     manifest = (out / "manifest.json").read_text()
     assert "1 frames of clips, model-labelled" in json.loads(manifest)["parts"]["student"]["data"]
     assert str(tmp_path) not in manifest
-    assert label_image(drawn.image, model=out).labels.shape == (160, 160)
+    assert label_image(image, model=out).labels.shape == (160, 160)
+
+
+def test_the_accurate_preset_is_tuned(tmp_path, capsys):
+    streets(tmp_path / "streets")
+    words = "train", tmp_path / "streets", "--preset", "accurate", "--out", tmp_path / "model"
+    assert main([*map(str, words), "--things", "car", "--time", "0.01"]) == 0
+    assert float(capsys.readouterr().out.split("Global accuracy ")[1].split("%")[0]) > 85

@@ -1,0 +1,169 @@
+"""The frames of a dataset that training learns from, and those that it is judged on."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from ...stream.errors import InputError
+from ...stream.messages import UNLABELLED
+from ...stream.outputs.result import scale_map
+from ...stream.outputs.resume import fingerprint
+from ...stream.video.stills import read_image
+from ..datasets.dataset import Dataset, Item, Survey
+from ..datasets.instances import object_boxes
+from ..folder import LabelClass, thing_ids
+from ..network.training.examples import Boxer, Boxes, Example, resized
+from . import guesses
+
+T = TypeVar("T")
+
+RUNS = 6  # without a val split, one run of frames in this many is set aside
+MOST_HELD_OUT = 200
+
+
+@dataclass(frozen=True)
+class Frames:
+    dataset: Dataset
+    classes: list[LabelClass]
+    masked: list[Item]
+    boxed: list[Item]  # those with boxes and no mask
+    held_out: list[Item]
+    set_aside: bool  # whether those were taken from the training frames
+
+    @classmethod
+    def of(cls, dataset: Dataset, things: list[str] | None) -> Self:
+        """`things` are names, in place of the dataset's own. No `test` split is ever read."""
+        items = dataset.splits.get("all") or dataset.split("train")
+        masked, boxed = _by_kind(items)
+        if not masked and not boxed:
+            raise InputError(f"no training frame in {dataset.root} has a mask or boxes")
+        val_masked, val_boxed = _by_kind(dataset.splits.get("val", []))
+        held_out = val_masked or ([] if masked else val_boxed)
+        if set_aside := not held_out:
+            held_out = _every_sixth(masked if len(masked) > 1 else boxed)
+            gone = set(held_out)
+            masked, boxed = ([one for one in some if one not in gone] for some in (masked, boxed))
+        classes = dataset.classes if things is None else _with_things(dataset.classes, things)
+        if not 2 <= len(classes) <= UNLABELLED:
+            raise InputError(f"a model has 2 to 255 classes, and {dataset.root} has {len(classes)}")
+        return cls(dataset, classes, masked, boxed, held_out, set_aside)
+
+    @property
+    def things(self) -> list[int]:
+        return thing_ids(self.classes)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self.dataset.check(self.masked + self.boxed)
+
+    @cached_property
+    def boxed_things(self) -> list[int]:
+        """Those whose objects the boxes annotate."""
+        return [thing for thing in self.things if self.survey.boxes[thing]]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the frames and their labels. It survives a move or a copy."""
+        digest, items = hashlib.sha256(), self.masked + self.boxed + self.held_out
+        for item in items:
+            digest.update(f"{item.name!a} {fingerprint(item.image)}".encode())
+        for path in dict.fromkeys(path for item in items for path in (item.mask, item.boxes)):
+            digest.update(path.read_bytes() if path else b"")
+        return digest.hexdigest()[:16]
+
+    def check(self) -> list[str]:
+        """Refuse what cannot be learnt. Returns lines that tell what the frames hold."""
+        survey, names = self.survey, np.array([label.name for label in self.classes])
+        notes = survey.notes + (self.dataset.check(self.held_out).notes if self.held_out else [])
+        if self.boxed and not self.boxed_things:
+            raise InputError("some frames have only boxes, and no box is of a class among --things")
+        if self.boxed and len(self.boxed_things) == len(names):
+            raise InputError("every class has boxes: add one for the background")
+        if not self.boxed and not survey.pixels.any():
+            raise InputError(f"the training masks in {self.dataset.root} have no labelled pixel")
+        shown = survey.pixels > 0
+        shown[self.boxed_things] = True
+        if self.boxed and self.background is not None:
+            shown[self.background] = True
+        lines = [
+            f"Training frames: {len(self.masked)} with masks, {len(self.boxed)} with only boxes.",
+            f"{len(names)} classes: {', '.join(names)}.",
+            f"Things: {', '.join(names[self.things]) or 'none (name them with --things)'}.",
+            *dict.fromkeys(notes),
+        ]
+        if not shown.all():
+            lines.append(f"No training frame shows: {', '.join(names[~shown])}.")
+        source = "set aside, since no val split has their kind of labels" if self.set_aside else ""
+        return [*lines, f"Validation frames: {len(self.held_out)}, {source or 'the val split'}."]
+
+    @property
+    def background(self) -> int | None:
+        """The only class that has no boxes, if there is just one."""
+        others = set(range(len(self.classes))) - set(self.boxed_things)
+        return others.pop() if len(others) == 1 else None
+
+    def annotated(self, item: Item, side: int) -> tuple[np.ndarray, Boxes | None]:
+        """The image with its shorter side cut down to `side`, and any boxes of things in it."""
+        whole = read_image(item.image)
+        image, found = resized(whole, side), self.dataset.boxes(item)
+        if found is None:
+            return image, None
+        kept = np.isin(found[1], self.things)
+        scale = np.tile(np.divide(image.shape[1::-1], whole.shape[1::-1]), 2)
+        return image, ((found[0][kept] * scale).astype(np.float32), found[1][kept])
+
+    def example(self, item: Item, side: int, model: Path, boxer: Boxer | None = None) -> Example:
+        """A frame with only boxes takes its labels from the model's folder."""
+        image, found = self.annotated(item, side)
+        labels = self.dataset.labels(item) if item.mask else guesses.read(model, item, self.classes)
+        labels = scale_map(labels, *image.shape[1::-1])
+        parts = [found] if found else []
+        if item.mask:
+            rest = [thing for thing in self.things if not found or thing not in self.boxed_things]
+            parts.append(boxer(image, labels, rest) if boxer else object_boxes(labels, rest))
+        boxes, classes = map(np.concatenate, zip(*parts, strict=True))
+        return Example(image, labels, boxes, classes, partial=not item.mask)
+
+
+def shared_classes(ours: list[LabelClass], theirs: list[LabelClass]) -> dict[int, int]:
+    """Their ids by ours, for the classes that have the same name."""
+    ids = {label.name.casefold(): index for index, label in enumerate(theirs)}
+    names = [label.name.casefold() for label in ours]
+    return {index: ids[name] for index, name in enumerate(names) if name in ids}
+
+
+def spread(items: Sequence[T]) -> list[T]:
+    """A fixed order, in which the first few items are a fair sample."""
+    return [items[index] for index in np.random.default_rng(0).permutation(len(items))]
+
+
+def thinned(items: Sequence[T], most: int) -> list[T]:
+    """Up to `most` items, evenly spaced and in their order."""
+    return list(items[:: max(-(-len(items) // most), 1)])
+
+
+def _by_kind(items: list[Item]) -> tuple[list[Item], list[Item]]:
+    return [one for one in items if one.mask], [one for one in items if one.boxes and not one.mask]
+
+
+def _every_sixth(items: list[Item]) -> list[Item]:
+    """In runs, since neighbouring frames are alike. Of two to five frames, the last."""
+    run = max(len(items) // (10 * RUNS), 1)
+    chosen = [item for index, item in enumerate(items) if index // run % RUNS == RUNS - 1]
+    return thinned(chosen, MOST_HELD_OUT) or items[1:][-1:]
+
+
+def _with_things(classes: list[LabelClass], things: list[str]) -> list[LabelClass]:
+    known = {label.name.casefold() for label in classes}
+    for name in things:
+        if name.casefold() not in known:
+            names = ", ".join(label.name for label in classes)
+            raise InputError(f"--things names {name!r}, which is not among the classes: {names}")
+    wanted = {name.casefold() for name in things}
+    return [replace(label, thing=label.name.casefold() in wanted) for label in classes]
