@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..nodes.job import Clip
+from ..nodes.cores import CORES
+from ..nodes.job import STREET, Clip
 from ..stream.errors import InputError
 from . import options
-from .epoch import FILE_PACE
+from .crew import FILE_PACE
 from .plan import Plan
-from .processes import CORES
 from .progress import followed
 from .supervisor import Pipeline
 from .timings import shortest_steady_run
@@ -36,7 +36,9 @@ def run(arguments: Namespace) -> None:
     plan = options.plan_from(arguments)
     with tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch:
         source = arguments.source
-        if source is None:
+        if source is None and plan.place_of("reader"):
+            source = STREET
+        elif source is None:
             from .demo import write_street
 
             source = write_street(Path(scratch))
@@ -87,6 +89,6 @@ def _table(report: dict[str, Any]) -> str:
         f"{report['peak_mb']:.0f} MB by the last",
         f"Bottleneck   {report['bottleneck']}",
         "",
-        f"{'':12} CPU ms a frame  peak MB",
-        *(f"{name:12} {row['cpu_ms']:14.2f} {row['peak_mb']:8.0f}" for name, row in rows.items()),
+        f"{'':15} CPU ms a frame  peak MB",
+        *(f"{name:15} {row['cpu_ms']:14.2f} {row['peak_mb']:8.0f}" for name, row in rows.items()),
     ])  # fmt: skip

@@ -1,27 +1,27 @@
 """`scenelabel label`: a source in, an output folder out."""
 
-import os
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from ..models.folder import BUNDLED, Model
-from ..nodes.job import Clip
+from ..nodes.job import STREET, Clip
 from ..stream.errors import InputError
 from ..stream.outputs import names
-from ..stream.outputs.folder import Run, claim
-from ..stream.outputs.resume import find_seam, fingerprint, read_run, refuse_changes
-from . import options
+from ..stream.outputs.folder import Run
+from ..stream.outputs.resume import fingerprint, refuse_changes
+from . import options, runfile
 from .audience import Audience, audience_from, listens_of
+from .destination import Folder, folder_for
+from .destination import refuse_early as refuse_early
 from .plan import Plan
 from .progress import followed
-from .runfile import RunFile
+from .runfile import describe_model as describe_model
 from .supervisor import Pipeline
+
+_COUNTS = ("dropped", "restarts", "last_track", "complete")  # that run.json copies
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,17 +39,16 @@ def run(arguments: Namespace) -> None:
     clip = options.clip_from(arguments, arguments.source, frames=arguments.frames)
     if arguments.resume and (clip.live or arguments.overwrite):
         raise InputError("--resume is for files, and goes with neither --live nor --overwrite")
-    out = None
-    if arguments.out or arguments.save or arguments.resume or not arguments.view:
-        out = Path(arguments.out or f"{_short_name(clip)}-labelled")
-        refuse_early(out, arguments.overwrite or arguments.resume, resumable=not clip.live)
     plan, outputs = options.plan_from(arguments), options.outputs_from(arguments, clip.live)
-    if arguments.resume and names.is_recorded(outputs):
+    out, overwrite, resume = None, arguments.overwrite, arguments.resume
+    if arguments.out or arguments.save or resume or not arguments.view:
+        out = Path(arguments.out or f"{_short_name(clip)}-labelled")
+        folder_for(plan, out).refuse_early(overwrite or resume, resumable=not clip.live)
+    if resume and names.is_recorded(outputs):
         raise InputError("a recording cannot be resumed: label again, with --overwrite")
-    resume = bool(arguments.resume and out and (out / names.RUN).exists())
     lingers = out is None and not clip.live  # the page is the only result, and may come too soon
     with audience_from(arguments, plan, clip.title, lingers=lingers) as audience:
-        label(plan, clip, clip.title, out, outputs, arguments.overwrite, resume, audience)
+        label(plan, clip, clip.title, out, outputs, overwrite, resume, audience)
 
 
 def label(
@@ -61,37 +60,41 @@ def label(
     overwrite: bool = False,
     resume: bool = False,
     audience: Sequence[Audience] = (),
-) -> None:
+) -> Folder | None:
     """Write a clip's outputs and print a summary. run.json always tells how far it got."""
     with ExitStack() as stack:
         earlier = seam = recorder = run_file = None
         if out and names.is_recorded(outputs):
+            if plan.place_of("visualiser"):
+                raise InputError("the launcher writes a recording, so the visualiser must be here")
             from .record import RecordingOutput
 
             clip, recorder = replace(clip, record=True), RecordingOutput(outputs)
             audience = [*audience, recorder]
         fingerprints: dict[str, str] = {}
-        if out and resume:
-            stack.enter_context(claim(out, source=clip.path, keep=True))
-            earlier = read_run(out)
-            seam = find_seam(out, earlier, outputs)
+        folder = out and stack.enter_context(folder_for(plan, out))
+        if folder and resume:
+            earlier, seam = folder.reopen(outputs, clip.title)
 
         def take_folder() -> None:
             nonlocal run_file
-            assert out
+            assert folder
+            source, known = pipeline.far_source or (clip.title, None)
             fingerprints["model"] = fingerprint(plan.model.folder)
             if not clip.live:
-                fingerprints["source"] = fingerprint(Path(clip.path))
+                fingerprints["source"] = known or fingerprint(Path(source))
             if earlier:
-                refuse_changes(out, earlier, describe())
-            else:
-                stack.enter_context(claim(out, overwrite, clip.path))
-            run_file = stack.enter_context(RunFile(out, describe))
+                refuse_changes(folder.path, earlier, describe())
+            folder.claim(overwrite, source, reopened=earlier is not None)
+            run_file = stack.enter_context(_RunFile(folder, describe))
             if recorder:
-                stack.enter_context(recorder.open(out, describe(), pipeline))
+                stack.enter_context(recorder.open(folder.path, describe(), pipeline))
 
         def describe() -> Run:
-            return _describe(plan, clip, title, outputs, pipeline, fingerprints)
+            counts = {name: getattr(pipeline, name) for name in _COUNTS}
+            counts |= {"frames": pipeline.labelled, "timings": pipeline.timings.report()}
+            settings = pipeline.settings
+            return runfile.describe(plan, clip, title, outputs, settings, fingerprints, **counts)
 
         plan = plan.saving(out, outputs) if out else plan
         pipeline = Pipeline(plan, clip, listens_of(audience), take_folder if out else None, seam)
@@ -103,34 +106,26 @@ def label(
                     if run_file:
                         run_file.renew()
             except KeyboardInterrupt:
-                where = f", which are in {out}" if out else ""
-                resumable = out and title == clip.path and not (clip.live or recorder)  # no demo
+                where = f", which are in {folder}" if folder else ""
+                resumable = out and title != STREET and not (clip.live or recorder)
                 hint = " Continue with --resume." if resumable else ""
                 print(f"Stopped after {pipeline.labelled} frames{where}.{hint}")
                 raise
     print(_summary(pipeline))
-    for output in outputs if out else ():
-        print(f"  {output:11}{Path(out or '', names.ENTRIES[output])}")
+    for output in outputs if folder else ():
+        print(f"  {output:11}{Path(str(folder), names.ENTRIES[output])}")
+    return folder
 
 
-def refuse_early(out: Path, overwrite: bool, resumable: bool = False) -> None:
-    """Spare the user the wait for start-up, after which `claim` has the last word."""
-    nearest = next(path for path in (out, *out.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InputError(f"cannot write {out}: {nearest} is not a folder")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"cannot write {out}: no permission to write in {nearest}")
-    if not overwrite and (out / names.RUN).exists():
-        ways = "--overwrite, --resume" if resumable else "--overwrite"
-        raise InputError(f"{out} already holds results: use {ways} or another folder")
+class _RunFile(runfile.RunFile):
+    def __init__(self, folder: Folder, describe: Callable[[], Run]) -> None:
+        super().__init__(folder.path, describe)
+        self._folder = folder
 
-
-def describe_model(model: Model) -> dict[str, Any]:
-    return {
-        "folder": model.folder,
-        "bundled": model.folder == BUNDLED,
-        "parts": model.manifest.parts,
-    }
+    def _write(self, ended: bool) -> None:
+        run = self._describe()
+        run.complete &= ended
+        self._folder.write(run)
 
 
 def _short_name(clip: Clip) -> str:
@@ -151,30 +146,3 @@ def _summary(pipeline: Pipeline) -> str:
     if pipeline.live and "latency_ms" in report:
         text += f" 99% took {report['latency_ms']['p99']:g} ms or less."
     return text
-
-
-def _describe(
-    plan: Plan,
-    clip: Clip,
-    title: str,
-    outputs: tuple[str, ...],
-    pipeline: Pipeline,
-    fingerprints: dict[str, str],
-) -> Run:
-    chosen = ("start", "end", "every", "fps", "frames", "duration", "size", "live")
-    frames = {name: getattr(clip, name) for name in chosen}
-    visualiser = {"model": plan.choices["visualiser"].model, "save": sorted(outputs)}
-    return Run(
-        version=version("scenelabel"),
-        source=os.fsencode(title).decode(errors="replace"),
-        settings={"preset": plan.preset} | frames | pipeline.settings | {"visualiser": visualiser},
-        model=describe_model(plan.model),
-        classes=plan.model.classes,
-        fingerprints=fingerprints,
-        frames=pipeline.labelled,
-        dropped=pipeline.dropped,
-        restarts=pipeline.restarts,
-        last_track=pipeline.last_track,
-        complete=pipeline.complete,
-        timings=pipeline.timings.report(),
-    )

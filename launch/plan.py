@@ -1,6 +1,7 @@
 """From a preset and the user's settings to what each node runs."""
 
 import copy
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ from ..nodes.graph import GRAPH
 from ..nodes.stages import Choice
 from ..stream.errors import InputError
 from ..stream.outputs.names import is_recorded
+from .remote.places import Place, find_places
+from .swaps import raise_height, swap_stages
 
 PRESETS = Path(__file__).parent / "presets"
 FORMAT = 1
@@ -22,6 +25,10 @@ class Plan:
     preset: str
     model: Model
     choices: dict[str, Choice]  # by node, in the graph's order
+    places: tuple[Place, ...] = ()  # of the nodes on other hosts
+
+    def place_of(self, node: str) -> Place | None:
+        return next((place for place in self.places if node in place.nodes), None)
 
     def saving(self, out: Path, outputs: tuple[str, ...]) -> Self:
         """This plan, with its nodes set to make and write these outputs."""
@@ -44,16 +51,20 @@ def make_plan(
     settings: Mapping[str, Any] | None = None,
 ) -> Plan:
     """Lay `settings`, keyed like "crf.ignore", over a preset. Each stage checks its own values."""
-    tables, opened = read_preset(preset), Model.open(BUNDLED if model is None else model)
-    settings = {f"{node}.model": name for node, name in opened.stages.items()} | {
-        **(settings or {})
+    (tables, keys), opened = _read(preset), Model.open(BUNDLED if model is None else model)
+    settings = settings or {}
+    addresses = {
+        node: settings.get(f"{node}.address", tables.get(node, {}).get("address", ""))
+        for node in GRAPH
     }
+    swap_stages(tables, opened)
+    raise_height(tables, opened)
     for node in tables.keys() & GRAPH.keys():  # another model shares no settings with the preset's
         if (wanted := settings.get(f"{node}.model")) and wanted != choose(node, tables).model:
             tables[node] = {}
     assign(tables, settings)
     choices = {node: choose(node, tables) for node in GRAPH}
-    return Plan(str(preset), opened, choices)
+    return Plan(str(preset), opened, choices, find_places(addresses, keys))
 
 
 def assign(tables: dict[str, Any], settings: Mapping[str, Any]) -> None:
@@ -68,6 +79,12 @@ def assign(tables: dict[str, Any], settings: Mapping[str, Any]) -> None:
 
 
 def read_preset(preset: str | Path) -> dict[str, Any]:
+    """The nodes' tables."""
+    return _read(preset)[0]
+
+
+def _read(preset: str | Path) -> tuple[dict[str, Any], Path | None]:
+    """The nodes' tables, and the folder of the keys."""
     bundled = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
     path = bundled.get(str(preset), Path(preset))
     try:
@@ -81,10 +98,14 @@ def read_preset(preset: str | Path) -> dict[str, Any]:
         raise InputError(f"the preset {preset} is not TOML: {error}") from error
     if (version := tables.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"the preset {preset} has format {version!r}; this version reads {FORMAT}")
+    if not isinstance(keys := tables.pop("keys", ""), str) or "\0" in keys:
+        raise InputError(f'in the preset {preset}, keys must name a folder, as in keys = "keys"')
     for key, table in tables.items():
         if not isinstance(table, dict):
             raise InputError(f"in the preset {preset}, {key} must be under a node, such as [crf]")
-    return tables
+        if "keys" in table:
+            raise InputError(f"in the preset {preset}, keys must be at the top, above [{key}]")
+    return tables, path.parent / os.path.expanduser(keys) if keys else None  # noqa: PTH111
 
 
 def _assign(tables: dict[str, Any], name: str, value: Any) -> None:
@@ -101,6 +122,7 @@ def _assign(tables: dict[str, Any], name: str, value: Any) -> None:
 def choose(node: str, tables: dict[str, Any]) -> Choice:
     models, table = list(GRAPH[node].models), dict(tables.get(node, {}))
     model = table.pop("model", models[0])
+    table.pop("address", None)  # where it runs is no setting of its stage
     if model not in models:
         raise InputError(f"no {node}.model {model!r}: choose from {', '.join(models)}")
     return Choice(node, model, table)

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+from ..nodes.cores import CORES as CORES
+
 GRACE_SECONDS = 6.0  # a little more than a node allows itself
 
 # Six processes share the cores, so no library starts a pool unless a stage asks for one.
@@ -24,6 +25,7 @@ _KEEP_FREED_MEMORY = {
 }
 # uv installs no bytecode. If none were ever written, each node would parse all of Numba each run.
 _CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+ENVIRONMENT = ONE_THREAD | _KEEP_FREED_MEMORY | _CACHE_BYTECODE
 
 
 class Processes:
@@ -39,7 +41,7 @@ class Processes:
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=2,  # standard output is for results
-            env=os.environ | ONE_THREAD | _KEEP_FREED_MEMORY | _CACHE_BYTECODE,
+            env=os.environ | ENVIRONMENT,
             pass_fds=[shelf],
             process_group=0,  # Ctrl-C is the launcher's to act on
         )

@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 from ..nodes.graph import LAUNCHER, PUBLISHERS
@@ -12,12 +13,15 @@ from ..nodes.usage import own_usage
 from ..stream.control import Parcel, Waiting
 from ..stream.parcels import Join, topic
 from ..stream.seam import Seam, track_bound
-from .epoch import FILE_PACE, LIVE_PACE, Epoch
+from .crew import FILE_PACE, LIVE_PACE
+from .epoch import Epoch
 from .errors import RunError
 from .plan import Plan
+from .remote.places import LinkError
 from .timings import Mark, Timings
 
 FRUITLESS_RESTARTS = 3  # in a row, after which a fault is taken to be lasting
+REDIAL_SECONDS = 0.25
 
 
 class Pipeline:
@@ -45,7 +49,8 @@ class Pipeline:
         self._before_outputs = before_outputs
         self._pace = LIVE_PACE if self.live else FILE_PACE
         self._epoch: Epoch | None = None
-        self._stopping, self._deadline, self._lost = False, math.inf, False
+        self._stopping, self._deadline = False, math.inf
+        self._lost: set[str] = set()  # the causes told since the last frame
         self._taken: range | None = None  # live: the numbers up to the reader's latest frame
         self._began: float | None = None
         self._in_flight = 0
@@ -75,6 +80,16 @@ class Pipeline:
             try:
                 yield from self._results(self._epoch or self._start())
                 return
+            except LinkError as error:
+                if not self.live or not self.labelled:
+                    raise
+                self._lose(str(error))
+                if self._epoch:
+                    yield from self._abandon()
+                if self._stopping or time.monotonic() >= self._deadline:
+                    self.complete = True
+                    return
+                time.sleep(REDIAL_SECONDS)
             except RunError as error:
                 fruitless = 0 if self.labelled > before else fruitless + 1
                 lasting = fruitless >= FRUITLESS_RESTARTS or not self.labelled
@@ -93,12 +108,23 @@ class Pipeline:
         """No id up to this one is given out by the present processes."""
         return self._seam.last_track if self._seam else 0
 
+    @property
+    def far_source(self) -> tuple[str, str] | None:
+        """The path and the fingerprint of a file that a reader on another host has."""
+        return self._epoch and self._epoch.far_source
+
     def stop(self) -> None:
         """Admit no more frames. Those in flight are finished. Safe in a signal handler."""
         self._stopping = True
 
     def _start(self, before_outputs: Callable[[], object] | None = None) -> Epoch:
-        epoch = self._epoch = Epoch(self._plan, self._clip, self._listens, self._pace, self._seam)
+        seams = dict.fromkeys(self._plan.choices, self._seam) if self._seam else {}
+        if self.restarts and self._plan.place_of("visualiser"):
+            # Behind a cut link, it may have written frames that count as dropped here.
+            seams["visualiser"] = replace(seams["visualiser"], kept=self.labelled)
+        again = self.restarts > 0
+        epoch = Epoch(self._plan, self._clip, self._listens, self._pace, seams, again)
+        self._epoch = epoch
         self._join = Join(len({PUBLISHERS[topic(path)] for path in self._listens}))
         nodes = list(self._plan.choices)
         if before_outputs:
@@ -156,21 +182,27 @@ class Pipeline:
         """Follow what a live reader has taken, and tell the user when its source is lost."""
         match message:
             case Waiting(cause) if cause and not self._lost:
-                self._lost = True
-                print(f"Reconnecting: {cause}.", file=sys.stderr)
+                self._lose(cause)
             case Parcel(parts={"number": number, "time": seconds}) if self.live:
                 if self._lost:
                     print("Reconnected.", file=sys.stderr)
+                    self._lost.clear()
                 if not self._taken:
                     self._deadline = time.monotonic() + (self._clip.duration or math.inf)
                 first = self._taken.start if self._taken else number
                 self._taken = range(first, number + 1, self._clip.every)
-                self._began, self._lost = message.admitted - seconds, False
+                self._began = message.admitted - seconds
                 self._in_flight += 1
+
+    def _lose(self, cause: str) -> None:
+        if cause not in self._lost:
+            self._lost.add(cause)
+            print(f"Reconnecting: {cause}.", file=sys.stderr)
 
     def _abandon(self) -> Iterator[dict[str, Any]]:
         """End a faulty epoch, give the frames that it still wrote, and lay the next one's seam."""
-        last_track = track_bound(self.last_track, self._pace.in_flight)
+        last_track, lost = track_bound(self.last_track, self._pace.in_flight), self._lost
+        self._lost = set()  # a late frame of this epoch is no reconnection
         for message in self._epoch.last_words() if self._epoch else ():
             if parcel := self._finished(message):
                 self._count(parcel)
@@ -178,6 +210,7 @@ class Pipeline:
         self.last_track = last_track
         number = self._taken[-1] + self._clip.every if self._taken else 0
         self._seam = Seam(self.last_track, number=number, began=self._began)
+        self._lost = lost
         self._close()
         self.restarts += 1
         self.timings.restart()

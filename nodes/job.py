@@ -6,6 +6,7 @@ Not the command line, which every user of the machine can read.
 import dataclasses
 import json
 import math
+import os
 import re
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -14,6 +15,8 @@ from ..stream.errors import InputError
 from ..stream.seam import Seam
 from ..stream.video.address import CAMERA, Address, address_of
 from .stages import Choice
+
+STREET = "<the demo's synthetic street>"  # as a path, a reader on another host draws it there
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Clip:
     record: bool = False  # keep the source's packets
 
     def __post_init__(self) -> None:
+        if not self.path.strip() and not os.path.lexists(self.path):
+            raise InputError("the source is empty: name a file, a folder, a camera or a URL")
         address = self.address
         if self.duration is not None and not 0 < self.duration < math.inf:
             raise InputError(f"duration must be above 0 seconds, not {self.duration:g}")
@@ -71,18 +76,17 @@ class Job:
     model: str  # the folder
     clip: Clip | None  # for the reader
     seam: Seam | None  # if the run starts midway
-    routes: dict[str, list[str]]  # by listener: the paths into this node's topics that it wants
+    offered: dict[str, Any] | None  # this host's own settings, if the launcher is on another
+    routes: dict[str, dict[str, str]]  # by listener: what it wants of this node's topics, by name
     burst: int  # frames to finish before passing them on together
     addresses: dict[str, str]
     sockets: str  # the folder, to remove if the launcher cannot
     shelf: int  # an inherited descriptor
     slots: tuple[int, int]  # the range of it that this node writes
-    tally: tuple[
-        int, int, int
-    ]  # its slot for counters, how many nodes there are, and which this is
+    tally: tuple[int, int, int]  # the counters' slot, how many nodes there are, and this one
 
     def to_line(self) -> bytes:
-        return json.dumps(dataclasses.asdict(self), default=_plain).encode() + b"\n"
+        return json.dumps(dataclasses.asdict(self), default=plain).encode() + b"\n"
 
     @classmethod
     def from_line(cls, line: bytes) -> Self:
@@ -93,6 +97,6 @@ class Job:
         return cls(**fields)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Settings given from Python may hold paths and NumPy's numbers."""
     return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -22,10 +22,11 @@ import zmq
 from ..models.folder import Model
 from ..stream.control import Compiling, End, Failure, Parcel, Ready, Waiting
 from ..stream.errors import DiskError, InputError
-from ..stream.parcels import Join, select, topic
+from ..stream.parcels import Join, pick, topic
 from ..stream.shelf import Shelf
 from ..stream.tally import Tally
 from ..stream.transport import Mailbox
+from .cores import DECODER_THREADS
 from .graph import LAUNCHER, PUBLISHERS
 from .job import Job
 from .stages import Worker
@@ -71,10 +72,15 @@ class Runner:
         thresholds = gc.get_threshold()
         gc.set_threshold(200_000)  # imports make many objects and little garbage
         frames = None
-        if self._job.clip:
+        if self._job.offered is not None:
+            from .offered import refuse_unoffered
+
+            refuse_unoffered(self._job.choice, self._job.offered)
+        if clip := self._job.clip:
             from .feed import open_feed
 
-            self._feed, frames = open_feed(self._job.clip, self._job.seam)
+            threads = 1 if clip.live else DECODER_THREADS  # each thread holds a frame back
+            self._feed, frames = open_feed(clip, self._job.seam, threads)
         self._job.choice.load()
         listening = _on_compile(self._compiling)
         worker = Worker(self._job.choice, Model.open(self._job.model))
@@ -134,7 +140,7 @@ class Runner:
             self._tally.frames[self._place] += 1  # before the watchdog can end the process
         usage = parcel.usage | {self._name: own_usage()}
         for listener, paths in self._job.routes.items():
-            parts = select(results, paths)
+            parts = pick(results, paths)
             self._mailbox.post(listener, Parcel(parcel.index, admitted, parts, usage))
         if (parcel.index + 1) % self._job.burst == 0:
             self._mailbox.flush()

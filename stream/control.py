@@ -15,6 +15,13 @@ class Parcel:
 
 
 @dataclass(frozen=True, slots=True)
+class Start:
+    """Tells another host to give this node its job."""
+
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
 class Compiling:
     """A node found no cached kernel."""
 

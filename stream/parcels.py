@@ -12,14 +12,19 @@ def topic(path: str) -> str:
 
 def select(messages: dict[str, Any], paths: Iterable[str]) -> dict[str, Any]:
     """What each path, such as "frame" or "unary.centres", leads to, under its last name."""
-    selected = {}
-    for path in paths:
-        name, *fields = path.split(".")
-        value = messages[name]
-        for name in fields:
-            value = getattr(value, name)
-        selected[name] = value
-    return selected
+    return pick(messages, {path.rpartition(".")[2]: path for path in paths})
+
+
+def pick(messages: dict[str, Any], paths: dict[str, str]) -> dict[str, Any]:
+    """The same, under these names. `messages` may also be single fields, under their paths."""
+    return {name: _follow(messages, path) for name, path in paths.items()}
+
+
+def _follow(messages: dict[str, Any], path: str) -> Any:
+    owner, _, name = path.rpartition(".")
+    if path in messages or not owner:
+        return messages[path]
+    return getattr(_follow(messages, owner), name)
 
 
 class Join:

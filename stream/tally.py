@@ -13,3 +13,10 @@ class Tally:
         self.frames = counters[:nodes]  # finished
         self.compiling = counters[nodes : 2 * nodes]  # kernels under way
         self.working = counters[2 * nodes :]  # 1 from taking a frame until it is passed on
+
+    def get(self, place: int) -> tuple[int, int, int]:
+        return self.frames[place], self.compiling[place], self.working[place]
+
+    def set(self, place: int, counts: tuple[int, int, int]) -> None:
+        """For a node on another host, whose counts come with each heartbeat."""
+        self.frames[place], self.compiling[place], self.working[place] = counts

@@ -21,14 +21,17 @@ class Mailbox:
         self._context = zmq.Context()
         self._context.setsockopt(zmq.LINGER, 0)
         self._context.setsockopt(zmq.RECONNECT_IVL, 10)
-        self._inbox = self._context.socket(zmq.PULL)
-        self._inbox.bind(addresses[name])
+        self.inbox = self._context.socket(zmq.PULL)
+        self.inbox.bind(addresses[name])
         self._outboxes: dict[str, zmq.Socket] = {}
         self._held: list[tuple[str, list[Any]]] = []
 
-    def post(self, listener: str, message: Any) -> None:
-        """Hold a message until the next `flush`. Its arrays must not change afterwards."""
-        shelf = self._shelf if isinstance(message, Parcel) else None
+    def post(self, listener: str, message: Any, shelf: Shelf | None = None) -> None:
+        """Hold a message until the next `flush`. Its arrays must not change afterwards.
+
+        With `shelf`, they go in another sender's slots.
+        """
+        shelf = (shelf or self._shelf) if isinstance(message, Parcel) else None
         self._held.append((listener, encode(message, shelf)))
 
     def flush(self) -> None:
@@ -48,19 +51,19 @@ class Mailbox:
         self.flush()
 
     def wait_at_most(self, seconds: float) -> None:
-        self._inbox.setsockopt(zmq.RCVTIMEO, round(1000 * seconds))
+        self.inbox.setsockopt(zmq.RCVTIMEO, round(1000 * seconds))
 
     def has_mail(self) -> bool:
-        return bool(self._inbox.poll(0))
+        return bool(self.inbox.poll(0))
 
     def receive(self) -> Any:
         """The next message, or None if the wait runs out."""
         try:
-            parts = [self._inbox.recv(copy=False)]
+            parts = [self.inbox.recv(copy=False)]
         except zmq.Again:
             return None
         while parts[-1].more:
-            parts.append(self._inbox.recv(copy=False))
+            parts.append(self.inbox.recv(copy=False))
         return decode(parts, self._shelf)
 
     def close(self) -> None:

@@ -1,0 +1,49 @@
+"""The output folder of a visualiser on another host. Its station does the work."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ...stream.outputs.folder import Run
+from ...stream.seam import Seam
+from ..destination import Folder
+from .line import PATIENCE, run_errand
+from .places import Place
+from .protocol import THIS_RUN, Check, Claim, Reopen, Write
+
+
+class FarFolder(Folder):
+    def __init__(self, path: Path, place: Place) -> None:
+        super().__init__(path)
+        self._place, self._there = place, str(path)
+        self._worker = ThreadPoolExecutor(1)
+        self._writing = self._worker.submit(bool)
+
+    def __str__(self) -> str:
+        return f"{self._place.endpoint.host}:{self._there}"
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._worker.shutdown()
+        if failure is None:  # or else that is the cause to tell
+            self._writing.result()
+
+    def refuse_early(self, overwrite: bool, resumable: bool = False) -> None:
+        run_errand(self._place, Check(str(self.path), overwrite, resumable), PATIENCE)
+
+    def reopen(self, outputs: tuple[str, ...], source: str) -> tuple[Run | None, Seam | None]:
+        found = run_errand(self._place, Reopen(str(self.path), outputs, _whole(source)), PATIENCE)
+        return found.earlier, found.seam
+
+    def claim(self, overwrite: bool, source: str, reopened: bool) -> None:
+        errand = Claim(THIS_RUN, str(self.path), _whole(source), overwrite, reopened)
+        self._there = run_errand(self._place, errand).path
+
+    def write(self, run: Run) -> None:
+        """No frame waits for this. Only the last must arrive, as each replaces the one before."""
+        self._writing.cancel()
+        errand = Write(THIS_RUN, str(self.path), run)
+        self._writing = self._worker.submit(run_errand, self._place, errand)
+
+
+def _whole(source: str) -> str:
+    """The station may see the same disk, and then must not replace the source."""
+    return str(Path(source).absolute())
