@@ -17,7 +17,6 @@ from ..models.datasets.metrics import Confusion, Scores
 from ..models.folder import BUNDLED
 from ..nodes.job import Clip
 from ..stream.errors import DiskError, InputError
-from ..stream.messages import UNLABELLED
 from ..stream.outputs.result import scale_map
 from ..stream.video.stills import images_in
 from . import options, report, reportfile
@@ -25,8 +24,6 @@ from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline
 from .worst import Worst
-
-SAMPLES = 8  # masks that tell whether a split has labels: Cityscapes' test masks are all void
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -125,7 +122,8 @@ def _facts(plan: Plan, arguments: Namespace) -> dict[str, str]:
 
 def _chosen(dataset: Dataset, split: str | None) -> tuple[str, list[Item]]:
     """The split's name and its checked items."""
-    usual = (name for name in ("test", "val") if _has_labels(dataset, dataset.splits.get(name, [])))
+    masked = {name for name, items in dataset.splits.items() if any(one.mask for one in items)}
+    usual = (name for name in ("test", "val") if name in masked)
     if split := split or next(usual, None):
         items = dataset.split(split)
     else:
@@ -135,12 +133,6 @@ def _chosen(dataset: Dataset, split: str | None) -> tuple[str, list[Item]]:
     if 0 < (unmasked := sum(item.mask is None for item in items)) < len(items):
         print(f"Images with no mask are left out: {unmasked} of {len(items)}.", file=sys.stderr)
     return split, items
-
-
-def _has_labels(dataset: Dataset, items: list[Item]) -> bool:
-    masked = [item for item in items if item.mask]
-    some = masked[:: len(masked) // SAMPLES + 1]
-    return any((dataset.labels(item) != UNLABELLED).any() for item in some)
 
 
 @contextmanager

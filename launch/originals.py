@@ -31,7 +31,7 @@ def originals(results: Results, source: Path | None = None) -> Iterator[tuple[Li
     source, size = source or _find_source(results), None
     for line, file in zip(results, _files(results, source), strict=True):
         if line.objects:
-            size = line.objects[0].mask.size[::-1]
+            size = line.objects[0].mask.sides
         elif file.is_file():
             size = _upright_size(file)
         size = size or frame_size(results, source)
@@ -100,4 +100,5 @@ def _was_video(source: str) -> bool:
 
 def _upright_size(file: Path) -> tuple[int, int]:
     with open_image(file) as image:
-        return image.size[::-1] if image.getexif().get(Base.Orientation) in TURNED else image.size
+        turned = image.getexif().get(Base.Orientation) in TURNED
+        return (image.height, image.width) if turned else image.size

@@ -19,6 +19,11 @@ class Mask(msgspec.Struct):
     size: tuple[Side, Side]  # height, width
     counts: str
 
+    @property
+    def sides(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.size[1], self.size[0]
+
 
 class Found(msgspec.Struct):
     track: Count
@@ -58,7 +63,7 @@ class Results:
         for last in self._lines():
             first, self.frames = first or last, self.frames + 1
             if last.objects and not self.size:
-                self.size = last.objects[0].mask.size[::-1]
+                self.size = last.objects[0].mask.sides
         if not first or not last:
             raise InputError(f"{folder / OBJECTS} holds no frames")
         self.last_frame = last.frame

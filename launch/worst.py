@@ -56,9 +56,9 @@ class Worst:
         wrong = float(100 * np.count_nonzero(missed) / pixels)
         if len(self.cases) == KEPT and wrong <= self.cases[-1].wrong:
             return
-        counts = np.bincount(truth[missed].astype(np.intp) * 256 + labels[missed])
-        commonest = [pair for pair in np.argsort(-counts)[:3].tolist() if counts[pair]]
-        mistakes = [(pair // 256, pair % 256, 100 * counts[pair] / pixels) for pair in commonest]
+        shares = np.bincount(truth[missed].astype(np.intp) * 256 + labels[missed]) * 100 / pixels
+        commonest = [pair for pair in np.argsort(-shares)[:3].tolist() if shares[pair]]
+        mistakes = [(pair // 256, pair % 256, float(shares[pair])) for pair in commonest]
         zoom = min(LONGEST_SIDE / max(truth.shape), 1)
         size = [round(side * zoom) for side in truth.shape[::-1]]
         case = Case(item, wrong, mistakes, scale_map(truth, *size), scale_map(labels, *size))

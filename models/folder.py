@@ -12,16 +12,13 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from ..stream.errors import InputError
+from .datasets.names import is_thing
 from .network.card import CARD, Card, Colour
 
 BUNDLED = Path(__file__).parent / "weights"
 MANIFEST = "manifest.json"
 UNFINISHED = "unfinished"  # a folder in a model that is still being trained
 OWN_STAGES = {"unary": "onnx", "detector": "regions", "segmenter": "regions"}
-USUAL_THINGS = {
-    *("car", "van", "truck", "bus", "vehicle", "motorcycle", "motorbike", "bicycle"),
-    *("person", "pedestrian", "rider", "cyclist", "bicyclist", "motorcyclist"),
-}
 
 
 class LabelClass(msgspec.Struct, frozen=True):
@@ -132,7 +129,7 @@ def _needs_card(graph: Path) -> InputError:
 def _classes_of(card: Card) -> list[LabelClass]:
     things = card.things
     if things is None:
-        things = [name for name in card.classes if name.casefold() in USUAL_THINGS]
+        things = [name for name in card.classes if is_thing(name)]
     return [
         LabelClass(name, card.colour(name) or spare_colour(index), name in things)
         for index, name in enumerate(card.classes)

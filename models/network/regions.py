@@ -37,7 +37,7 @@ def region_masks(
     """255 p(its class) in each of (n, 4) int32 windows of the image, row by row, end to end."""
     leads = {thing: _leads(costs, thing) for thing in set(classes.tolist())}
     across, down = costs.shape[2] / width, costs.shape[1] / height
-    masks = [np.empty(0, np.uint8)]
+    masks: list[np.ndarray] = [np.empty(0, np.uint8)]
     for thing, (x1, y1, x2, y2) in zip(classes.tolist(), windows.tolist(), strict=True):
         to_cells = [[across, 0, (x1 + 0.5) * across - 0.5], [0, down, (y1 + 0.5) * down - 0.5]]
         window = cv2.warpAffine(

@@ -28,7 +28,7 @@ def evaluated(tmp_path, monkeypatch, capsys):
 
     def evaluated(*words, **ids):
         for split, label in ids.items():
-            for folder, mode in (split, "RGB"), (f"{split}annot", "L"):
+            for folder, mode in [(split, "RGB"), (f"{split}annot", "L")][: 1 + (label is not None)]:
                 Path("set", folder).mkdir(parents=True, exist_ok=True)
                 Image.new(mode, (16, 8), label).save(f"set/{folder}/{split}.png")
         command.run(_parser("eval").parse_args(["eval", str(tmp_path / "set"), *words]))
@@ -42,7 +42,7 @@ def evaluated(tmp_path, monkeypatch, capsys):
     ("ids", "scored"),
     [
         ({"train": 1, "val": 2, "test": 3}, ["road"]),
-        ({"train": 1, "val": 2, "test": 11}, ["pole"]),
+        ({"train": 1, "val": 2, "test": None}, ["pole"]),
         ({"train": 1}, ["building"]),
     ],
 )
