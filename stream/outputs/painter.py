@@ -10,6 +10,7 @@ from .result import scale_map, scale_objects
 OPACITY = 0.45
 BLACK, WHITE, NEUTRAL = 16, 235, 128  # in limited-range YUV
 SMALLEST_TEXT = 8  # pixels
+LIGHT, BOLD = 300, 600  # always given, since OpenCV's default is the weight that it last drew
 LEGEND_SHARE = 1 / 5  # of the height, at most
 
 Colour = tuple[int, int, int]
@@ -80,14 +81,15 @@ class Painter:
                     plane[b * step : d * step, a * step : c * step] = value
             origin = 2 * left + size // 4, 2 * top + size
             ink = BLACK if tint[0] > NEUTRAL else WHITE
-            cv2.putText(planes[0], text, origin, [ink], self._font, size, 600)
+            cv2.putText(planes[0], text, origin, [ink], self._font, size, BOLD)
 
     def _draw_legend(self, colours: list[Colour]) -> tuple[np.ndarray, ...]:
         """The planes of a strip for the canvas's foot; none where it could not be read."""
         for size in range(self._text_size, SMALLEST_TEXT - 1, -1):
             places, x, y, pitch = [], size, 0, 2 * (size - size // 8)
             for name in self._names:
-                length = 5 * size // 2 + cv2.getTextSize((0, 0), name, (0, 0), self._font, size)[2]
+                _, _, text, _ = cv2.getTextSize((0, 0), name, (0, 0), self._font, size, LIGHT)
+                length = 5 * size // 2 + text
                 if x > size and x + length > self._width:
                     x, y = size, y + pitch
                 places.append((x, y + (pitch - size) // 2))
@@ -97,6 +99,6 @@ class Painter:
                 for name, colour, (x, y) in zip(self._names, colours, places, strict=True):
                     strip[y : y + size, x : x + size] = colour
                     origin = x + size * 7 // 5, y + size * 7 // 8
-                    cv2.putText(strip, name, origin, (240, 240, 240), self._font, size)
+                    cv2.putText(strip, name, origin, (240, 240, 240), self._font, size, LIGHT)
                 return i420_planes(cv2.cvtColor(strip, cv2.COLOR_RGB2YUV_I420))
         return ()
