@@ -26,7 +26,7 @@ COMMANDS = {
     "eval": ("evaluate", "measure accuracy on a labelled dataset"),
     "train": ("train", "train a model on your own masks and boxes"),
     "download": ("download", "fetch the CamVid dataset"),
-    "node": ("remote.node", "run one node here, for a pipeline on another host"),
+    "node": ("remote.node", "serve nodes here, for a run on another host"),
     "keys": ("remote.keys", "make the keys that nodes on other hosts need"),
 }
 
