@@ -1,6 +1,7 @@
 """The frames of a dataset that training learns from, and those that it is judged on."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...stream.errors import InputError
-from ...stream.messages import UNLABELLED
 from ...stream.outputs.result import scale_map
 from ...stream.outputs.resume import fingerprint
 from ...stream.video.stills import read_image
-from ..datasets.dataset import Dataset, Item, Survey
+from ..datasets.dataset import Dataset, Item
 from ..datasets.instances import object_boxes
+from ..datasets.names import class_id, few, key
+from ..datasets.survey import Survey
 from ..folder import LabelClass, thing_ids
 from ..network.training.examples import Boxer, Boxes, Example, resized
 from . import guesses
@@ -25,6 +27,7 @@ T = TypeVar("T")
 
 RUNS = 6  # without a val split, one run of frames in this many is set aside
 MOST_HELD_OUT = 200
+LISTED = 40  # names in a message
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,6 @@ class Frames:
             gone = set(held_out)
             masked, boxed = ([one for one in some if one not in gone] for some in (masked, boxed))
         classes = dataset.classes if things is None else _with_things(dataset.classes, things)
-        if not 2 <= len(classes) <= UNLABELLED:
-            raise InputError(f"a model has 2 to 255 classes, and {dataset.root} has {len(classes)}")
         return cls(dataset, classes, masked, boxed, held_out, set_aside)
 
     @property
@@ -93,12 +94,12 @@ class Frames:
             shown[self.background] = True
         lines = [
             f"Training frames: {len(self.masked)} with masks, {len(self.boxed)} with only boxes.",
-            f"{len(names)} classes: {', '.join(names)}.",
-            f"Things: {', '.join(names[self.things]) or 'none (name them with --things)'}.",
+            f"{len(names)} classes: {few(names, LISTED)}.",
+            f"Things: {few(names[self.things], LISTED) or 'none (name them with --things)'}.",
             *dict.fromkeys(notes),
         ]
         if not shown.all():
-            lines.append(f"No training frame shows: {', '.join(names[~shown])}.")
+            lines.append(f"No training frame shows: {few(names[~shown], LISTED)}.")
         source = "set aside, since no val split has their kind of labels" if self.set_aside else ""
         return [*lines, f"Validation frames: {len(self.held_out)}, {source or 'the val split'}."]
 
@@ -132,10 +133,10 @@ class Frames:
 
 
 def shared_classes(ours: list[LabelClass], theirs: list[LabelClass]) -> dict[int, int]:
-    """Their ids by ours, for the classes that have the same name."""
-    ids = {label.name.casefold(): index for index, label in enumerate(theirs)}
-    names = [label.name.casefold() for label in ours]
-    return {index: ids[name] for index, name in enumerate(names) if name in ids}
+    """Their ids by ours, where names mean the same: a person is a pedestrian, a bus no car."""
+    own, others = ([label.name for label in classes] for classes in (ours, theirs))
+    ids = {index: class_id(name, others) for index, name in enumerate(own)}
+    return {a: b for a, b in ids.items() if b is not None and class_id(others[b], own) == a}
 
 
 def spread(items: Sequence[T]) -> list[T]:
@@ -145,7 +146,8 @@ def spread(items: Sequence[T]) -> list[T]:
 
 def thinned(items: Sequence[T], most: int) -> list[T]:
     """Up to `most` items, evenly spaced and in their order."""
-    return list(items[:: max(-(-len(items) // most), 1)])
+    count = min(len(items), most)
+    return [items[math.ceil(index * len(items) / count)] for index in range(count)]
 
 
 def _by_kind(items: list[Item]) -> tuple[list[Item], list[Item]]:
@@ -160,10 +162,10 @@ def _every_sixth(items: list[Item]) -> list[Item]:
 
 
 def _with_things(classes: list[LabelClass], things: list[str]) -> list[LabelClass]:
-    known = {label.name.casefold() for label in classes}
+    known = {key(label.name) for label in classes}
     for name in things:
-        if name.casefold() not in known:
-            names = ", ".join(label.name for label in classes)
+        if key(name) not in known:
+            names = few((label.name for label in classes), LISTED)
             raise InputError(f"--things names {name!r}, which is not among the classes: {names}")
-    wanted = {name.casefold() for name in things}
-    return [replace(label, thing=label.name.casefold() in wanted) for label in classes]
+    wanted = {key(name) for name in things}
+    return [replace(label, thing=key(label.name) in wanted) for label in classes]

@@ -19,7 +19,7 @@ from .recipe import FEWEST_FRAMES, MOST_FRAMES, Recipe, described
 if TYPE_CHECKING:
     from ..crf.fitting import Sample
 
-FITTED_FRAMES = 40  # the most that the CRF is fitted on
+FITTED_FRAMES = 34  # the most that the CRF is fitted on
 ROUGH_FRAMES, ROUGH_ROUNDS = 40, 30  # for the classifier that fills in frames with only boxes
 # Seconds for each frame, on one core
 FITTING, DETECTING = 2.0, 0.1

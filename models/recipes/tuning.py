@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
 
 import numpy as np
 
@@ -24,7 +23,6 @@ from .recipe import described
 
 CROP, ZOOM = (320, 256), (0.8, 1.6)
 RATES = Rates(decoder=2e-3, backbone=1e-4, warm_up=10)
-FITTED_BATCHES = 16  # for the rows of new classes
 
 
 @dataclass
@@ -77,8 +75,7 @@ class TuningRecipe(NetworkRecipe):
         gpu = self.device.type == "cuda"
         drawn = batches(pool, self.style(CROP, ZOOM), count * (4 if gpu else 1), self.device)
         if not done and len(self._classes) < len(self.frames.classes):
-            some = deadline.share(0.3).within(islice(drawn, FITTED_BATCHES), 3)
-            fit_new_rows(network, some, list(self._classes))
+            fit_new_rows(network, drawn, list(self._classes), deadline.share(0.3))
         # On a CPU, gradients for the backbone would take most of each step.
         freeze(network, backbone=not gpu)
         learner = Learner(network, self.task, RATES)

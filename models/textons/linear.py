@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..deadline import NEVER, Deadline
 from ..jit import kernel
 
 STEPS = 1500
+STEP_SECONDS = 0.001
 BATCH = 512
 RATE = 0.004
 DECAY = 0.004  # the penalty on squared weights, for bins scaled to unit variance
@@ -44,13 +46,18 @@ def linear_votes(bins: np.ndarray, slopes: np.ndarray, offsets: np.ndarray) -> n
 
 
 def fit_linear(
-    bins: np.ndarray, labels: np.ndarray, scores: np.ndarray, random: np.random.Generator
+    bins: np.ndarray,
+    labels: np.ndarray,
+    scores: np.ndarray,
+    random: np.random.Generator,
+    deadline: Deadline = NEVER,
 ) -> Linear:
     """Softmax regression by Adam, on top of the (n, classes) `scores` of (n, filters) `bins`."""
     some = bins[random.integers(len(bins), size=8 * BATCH)].astype(np.float32)
     mean, spread = some.mean(axis=0), some.std(axis=0) + np.float32(1)
     weights, momentum, power = np.zeros((3, len(mean) + 1, scores.shape[1]), np.float32)
-    for step in range(STEPS):
+    steps = deadline.affords(STEP_SECONDS, STEPS // 15, STEPS)
+    for step in range(steps):
         rows = random.integers(len(bins), size=BATCH)
         centred = bins[rows] - mean
         logits = scores[rows] + centred @ (weights[:-1] / spread[:, None]) + weights[-1]
@@ -61,6 +68,6 @@ def fit_linear(
         gradient[:-1] += DECAY * weights[:-1]
         momentum += 0.1 * (gradient - momentum)
         power += max(0.01, 1 / (step + 1)) * (gradient**2 - power)
-        weights -= RATE * (1 - step / STEPS) * momentum / (np.sqrt(power) + 1e-8)
+        weights -= RATE * (1 - step / steps) * momentum / (np.sqrt(power) + 1e-8)
     slopes = weights[:-1] / spread[:, None]
     return Linear(slopes, weights[-1] - mean @ slopes)

@@ -182,7 +182,8 @@ def _stage(
             scores.append(view.scores.reshape(len(view.scores), -1).T[cells])
         bins, labels = np.vstack(bins), np.hstack(labels)
         start = CARRIED * np.vstack(scores).astype(np.float32, order="C")
-        linear = Linear(*(TRUST * part for part in fit_linear(bins, labels, start, random)))
+        fitted = fit_linear(bins, labels, start, random, deadline.share(0.5))
+        linear = Linear(*(TRUST * part for part in fitted))
         bins = cv2.transpose(bins)
         start += linear_votes(bins, *linear).T
         learners = boost(bins, labels, start, rounds, random, bar.update, deadline)

@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from PIL import Image
 
 from scenelabel.launch.cli import main
+from scenelabel.models import deadline
 from scenelabel.models.folder import Model
 
 pytestmark = pytest.mark.integration
@@ -79,7 +81,7 @@ def label_and_replay(run, tmp_path, preset, bands, ball):
     saved = "--save", "masks,objects,video,recording", "--fps", 10
     run("label", clip, "--model", model, "--preset", preset, "--out", first, *saved)
     recording = next(first.glob("*.mcap"))
-    run("replay", recording, "--from", "crf", "--model", model, "--out", again)
+    run("replay", recording, "--preset", preset, "--model", model, "--out", again)
     labels = np.array(Image.open(first / "masks/2.png"))
     np.testing.assert_array_equal(labels, Image.open(again / "masks/2.png"))
     lines = (first / "objects.jsonl").read_text().splitlines()
@@ -92,7 +94,7 @@ def test_any_classes_train_label_score_and_replay(run, tmp_path, preset, bands, 
     data, out = dataset(tmp_path / "data", bands, ball, 24 if ball else 7), tmp_path / "model"
     things = ["--things", "ball"] * ball
     printed = run("train", data, "--out", out, "--preset", preset, "--time", 0.01, *things)
-    assert "Scores on" in printed and "band 1" in printed
+    assert "Scores on" in printed and "Global accuracy" in printed
     assert not {"unfinished", ".lock", ".finished"} & {path.name for path in out.iterdir()}
     assert str(tmp_path) not in (out / "manifest.json").read_text()
     assert Model.open(out).things == [bands] * ball
@@ -124,7 +126,19 @@ def test_boxes_become_masks_and_teach_no_false_objects(run, tmp_path, preset, ma
     assert np.mean(labels[truth != 2] == ball) < 0.03 and np.mean(labels[truth == 2] == ball) > 0.5
 
 
-def test_a_killed_training_resumes_and_tracks_a_new_thing(start, run, capsys, tmp_path):
+def counted_steps(monkeypatch):
+    """Each training step's progress. A step takes a second, and nothing else takes any time."""
+    from scenelabel.models.network.training.fitting import Learner
+
+    taken, step, began = [], Learner.step, time.monotonic()
+    monkeypatch.setattr(Learner, "step", lambda *given: taken.append(given[2]) or step(*given))
+    monkeypatch.setattr(deadline, "time", SimpleNamespace(monotonic=lambda: began + len(taken)))
+    return taken
+
+
+def test_a_killed_training_resumes_and_tracks_a_new_thing(
+    start, run, monkeypatch, capsys, tmp_path
+):
     data, out = dataset(tmp_path / "data", 2, True), tmp_path / "model"
     words = ["train", str(data), "--out", str(out), "--things", "ball"]
     first = start(*words, "--time", 60)
@@ -138,8 +152,11 @@ def test_a_killed_training_resumes_and_tracks_a_new_thing(start, run, capsys, tm
     assert "unfinished" in capsys.readouterr().err
 
     forest = (out / "unfinished/model/forest.npz").read_bytes()
-    run(*words, "--time", 0.01)  # so what it knows, it learnt before the kill
+    spent = json.loads((out / "unfinished/training.json").read_text())["spent"]
+    steps = counted_steps(monkeypatch)
+    run(*words, "--time", (spent + 80) / 60)
     assert (out / "forest.npz").read_bytes() == forest
+    assert steps[0] > 0 and 50 < len(steps) < 80
     truth, labels, objects = label_and_replay(run, tmp_path, "realtime", 2, True)
     assert np.mean(labels == truth) > 0.9
     assert [[(one["class"], one["track"]) for one in own] for own in objects] == [[("ball", 1)]] * 3

@@ -1,18 +1,21 @@
 """Giving a trained network other classes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import islice
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...deadline import Deadline
 from ..layers import mixed_precision
 from ..student import Student
 from ..teacher import Teacher
 from .batches import Batch
 
 Network = Student | Teacher
-CELLS = 3000  # of each batch, that the new rows are fitted on
+CELLS = 60_000  # that the new rows are fitted on
+BATCHES = 16  # that they come from, or one for each class if that is more
 PENALTY = 1e-5
 
 
@@ -36,30 +39,34 @@ def inherit(new: Network, old: Network, classes: dict[int, int], things: dict[in
             value[list(rows)] = known[list(rows.values())]
 
 
-def fit_new_rows(network: Network, batches: Iterable[Batch], known: list[int]) -> None:
+def fit_new_rows(
+    network: Network, batches: Iterator[Batch], known: list[int], deadline: Deadline
+) -> None:
     """Softmax regression on the frozen features, for the classes that are not `known`."""
     heads = network.eval().heads().logits
     seen: list[list[tuple[Tensor, Tensor, Tensor]]] = [[] for _ in heads]
     inputs: list[Tensor] = []
     hooks = [head.register_forward_pre_hook(lambda _, x: inputs.append(x[0])) for head in heads]
-    for batch in batches:
+    count = max(BATCHES, network.coarse.out_channels)
+    for batch in deadline.within(islice(batches, count), count // 3):
         with torch.no_grad(), mixed_precision(batch.pixels.device):
             network(batch.pixels)
         for head, own in zip(heads, seen, strict=True):
             width = head.get_parameter("weight").shape[1]
-            own.append(_sampled(next(x for x in inputs if x.shape[1] == width), batch.targets))
+            features = next(x for x in inputs if x.shape[1] == width)
+            own.append(_sampled(features, batch.targets, CELLS // count))
         inputs.clear()
     for head, hook, own in zip(heads, hooks, seen, strict=True):
         hook.remove()
         _regress(head, *map(torch.cat, zip(*own, strict=True)), known)
 
 
-def _sampled(features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _sampled(features: Tensor, targets: Tensor, most: int) -> tuple[Tensor, Tensor, Tensor]:
     """Cells' features, labels and weights. Rare classes are drawn more often, and weigh less."""
     stride = targets.shape[1] // features.shape[2]
     cells = targets[:, stride // 2 :: stride, stride // 2 :: stride].flatten(0, 2).long()
     labels = cells[:, 0]
-    chances = (CELLS / len(labels.unique()) / labels.bincount()[labels]).clamp(max=1)
+    chances = (most / len(labels.unique()) / labels.bincount()[labels]).clamp(max=1)
     kept = (torch.rand_like(chances) < chances) & (labels < 255) & (cells[:, 2] > 0)
     return features.movedim(1, -1).flatten(0, 2)[kept].float(), labels[kept], chances[kept] ** -0.8
 

@@ -15,7 +15,7 @@ from ..layers import load_weights, mixed_precision, save_weights
 from . import losses
 from .batches import Batch
 
-CHECKPOINT_SECONDS = 30
+FIRST_CHECKPOINT, CHECKPOINT_SECONDS = 5, 30
 
 
 class Rates(NamedTuple):
@@ -72,8 +72,7 @@ def fit(
 ) -> None:
     """Take the rest of the training, and at least one step, by the deadline."""
     seconds, rest = deadline.left + 1e-9, 1 - done
-    interval = min(CHECKPOINT_SECONDS, seconds / 3)
-    due = time.monotonic() + interval
+    due = time.monotonic() + FIRST_CHECKPOINT
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
     with tqdm(desc=checkpoint.stem, total=1, initial=done, bar_format=layout, mininterval=5) as bar:
         while done < 1:
@@ -85,4 +84,4 @@ def fit(
             if done < 1 and time.monotonic() > due:
                 save_weights(learner.network, checkpoint, done=done)
                 saved()
-                due = time.monotonic() + interval
+                due = time.monotonic() + CHECKPOINT_SECONDS

@@ -12,6 +12,7 @@ from ..layout import PRIOR_SIDE, STRIDE
 from .batches import Batch
 
 SPACING = 3  # pixels between those that are scored: neighbours would teach little more
+VOID_WEIGHT = 0.3  # as a negative for detection: it hides few objects, and many like them
 
 
 class Task(NamedTuple):
@@ -27,7 +28,8 @@ def total(outputs: Outputs, batch: Batch, task: Task) -> Tensor:
         return loss
     centres = batch.targets[:, STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
     truth, known, _ = _expanded(centres, task.boxed)
-    absent = (truth < 0.3 * known)[:, task.things]
+    void = (centres[..., 2] == 0)[:, None]
+    absent = (truth < 0.3 * known)[:, task.things] + VOID_WEIGHT * void
     return loss + 0.4 * _detection(outputs.scores.float(), outputs.boxes.float(), batch, absent)
 
 
@@ -104,7 +106,7 @@ def _detection(scores: Tensor, shapes: Tensor, batch: Batch, absent: Tensor) -> 
     wanted = positive * overlap.detach()[:, None].sqrt()
     inside = (offsets < sizes[..., None] / 2).all(2) & real[..., None]
     boxed = (kinds.mT @ inside.float()).clamp(max=1)
-    # Where no box is, a cell is a negative only if the labels rule the class out.
+    # Where no box is, a cell is a negative as far as the labels rule the class out.
     counted = torch.maximum(boxed, absent.flatten(2))
     counted = torch.maximum(counted * (1 - owned * near[:, None]) ** 2, positive)
     scores = scores.flatten(2)

@@ -39,7 +39,8 @@ class _Shelf:
         counts = np.bincount(example.labels[::2, ::2].ravel(), minlength=256)
         # Frames that are rich in rare classes come up more often.
         shares = counts[: len(self._frequencies)] / counts.sum()
-        richness = (shares / (self._frequencies + 1e-6))[self._frequencies > 0].mean()
+        seen = self._frequencies > 0
+        richness = (shares[seen] / self._frequencies[seen]).mean() if seen.any() else 1
         self._held.append((source, example, float(np.clip(richness, 0.1, 10)) ** 0.5))
         self._bytes += _size(example)
         while self._bytes > MOST_BYTES:
