@@ -15,7 +15,7 @@ from flicker import flicker, origins
 from PIL import Image
 
 from scenelabel.launch.api import Labeller
-from scenelabel.models.datasets import camvid
+from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.datasets.metrics import Confusion
 
 # What turns each stage off. A row has its own stage on, and all those above it.
@@ -35,9 +35,10 @@ def main() -> None:
     parser.add_argument("--fps", type=float, default=15)
     parser.add_argument("--model", type=Path)
     arguments = parser.parse_args()
-    pairs = camvid.pairs(arguments.dataset, arguments.split)
-    images = [np.array(Image.open(image).convert("RGB")) for image, _ in pairs]
-    truths, places = [camvid.read_mask(mask) for _, mask in pairs], origins(images)
+    dataset = open_dataset(arguments.dataset)
+    items = dataset.split(arguments.split)
+    images = [np.array(Image.open(item.image).convert("RGB")) for item in items]
+    truths, places = [dataset.labels(item) for item in items], origins(images)
 
     print("| Stage | mIoU | Car IoU | Pedestrian IoU | Flicker, % | CPU ms a frame |")
     print("|---|---|---|---|---|---|")

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from tqdm import tqdm
@@ -10,7 +9,7 @@ from tqdm import tqdm
 from ...stream.errors import InputError
 from ...stream.video.stills import is_image
 from .boxfiles import Drawn, read_coco, read_xml, read_yolo, read_yolo_names
-from .folders import BOXES, Place, files_in, files_under, folders_in, shared_files, split_named
+from .folders import ALL, BOXES, Place, files_in, files_under, folders_in, shared_files, split_named
 from .names import few, is_thing, plain
 from .pairing import pair
 from .tables import Entry
@@ -36,10 +35,12 @@ class Annotations:
         self.orphans: dict[str, list[str]] = defaultdict(list)  # by split, or "" if unknown
         self.notes: list[str] = []
         self._root, self._places, self._images, self._table = root, places, images, table
-        self._by_stem: dict[str, list[tuple[str, Path]]] = defaultdict(list)
+        self._endings: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         for split, paths in images.items():
             for path in paths:
-                self._by_stem[plain(path.stem)].append((split, path))
+                for ending in _endings(path.relative_to(root).parts):
+                    self._endings[split, *ending].append(path)
+                    self._endings["", *ending].append(path)
         files = self._files()
         for suffix in (".json", ".xml", ".txt"):
             chosen = {path: at for path, at in files.items() if path.suffix.lower() == suffix}
@@ -53,8 +54,9 @@ class Annotations:
                 inside = files_in(folder).values() if folder == self._root else files_under(folder)
                 files |= dict.fromkeys(inside, (split, folder))
         for path in shared_files(self._root):
-            named = split_named(path.stem) if len(self._places) > 1 else None
-            files.setdefault(path, (named or "", None))
+            named = None if ALL in self._places else split_named(path.stem)
+            if named in (None, *self._places):  # COCO's files come for splits that one may lack
+                files.setdefault(path, (named or "", None))
         return {
             path: at
             for path, at in files.items()
@@ -101,25 +103,19 @@ class Annotations:
                 paired, _ = pair(self._images[split], self._places[split].images, paths, folder)
                 owners |= {file: image for image, file in paired.items()}
             else:
-                stems = {path: self._by_stem.get(plain(path.stem), []) for path in paths}
-                owners |= {path: found[0][1] for path, found in stems.items() if len(found) == 1}
+                stems = {path: self._endings.get(("", plain(path.stem)), []) for path in paths}
+                owners |= {path: found[0] for path, found in stems.items() if len(found) == 1}
         return owners
 
     def _named(self, drawn: Drawn, split: str) -> Path | None:
-        """Of the images with the stated stem, the one whose path ends most like the stated one."""
-        stated = PureWindowsPath(plain(drawn.image or ""))  # which takes either kind of slash
-        found = self._by_stem.get(stated.stem) or self._by_stem.get(stated.name, [])
-
-        def likeness(path: Path) -> tuple[int, bool]:
-            folders = [plain(part) for part in path.parent.parts]
-            pairs = zip(reversed(folders), reversed(stated.parent.parts), strict=False)
-            alike = takewhile(lambda both: both[0] == both[1], pairs)
-            return len(list(alike)), path.suffix.lower() == stated.suffix
-
-        ranked = sorted((p for s, p in found if split in (s, "")), key=likeness, reverse=True)
-        if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
-            raise InputError(f"{drawn.image} in {drawn.file} could be {ranked[0]} or {ranked[1]}")
-        return ranked[0] if ranked else None
+        """The image whose path ends most like the stated one. Its suffix may differ."""
+        stated = PureWindowsPath(drawn.image or "")  # which takes either kind of slash
+        endings = [*_endings(stated.parts), (plain(stated.name),)]
+        found = next(filter(None, (self._endings.get((split, *one)) for one in endings)), [])
+        found = [path for path in found if plain(path.name) == plain(stated.name)] or found
+        if len(found) > 1:
+            raise InputError(f"{drawn.image} in {drawn.file} could be {found[0]} or {found[1]}")
+        return found[0] if found else None
 
     def _yolo_names(self) -> tuple[dict[int, str] | None, str]:
         """YOLO's classes by number, and what to say of a number that has no name."""
@@ -141,3 +137,9 @@ class Annotations:
             if one.id is not None
             and (not masked or (is_thing(one.name) if one.thing is None else one.thing))
         }, "is no thing in the class table: list YOLO's classes in classes.txt, one a line"
+
+
+def _endings(parts: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """A path without its suffix, then without its first folder too, and so on."""
+    words = (*map(plain, parts[:-1]), *(plain(Path(name).stem) for name in parts[-1:]))
+    return [words[start:] for start in range(len(words))]

@@ -10,6 +10,7 @@ import yaml
 
 from ...stream.errors import InputError
 from . import coco
+from .names import tidy
 from .tables import read_table, read_text
 
 YOLO_SLACK = 0.25  # of the image: boxes may overhang it, but pixels are not shares
@@ -30,16 +31,17 @@ class Drawn(NamedTuple):
 
 def read_coco(path: Path) -> list[Drawn] | None:
     """None if the file is JSON of another kind."""
-    data = coco.read_dataset(path)
+    data = coco.read_dataset(path) if path.stat().st_size else None  # as `eval --json >` leaves it
     if data is None:
         return None
     drawn = {
         str(i.id): Drawn(path, i.file_name, _size(i.width, i.height), [], []) for i in data.images
     }
+    names = {one.name: tidy(one.name) or f"class {one.id}" for one in data.categories}
     for image, name, box in coco.named_boxes(data, path):
         x, y, width, height = box.bbox
         drawn[image].boxes.append((x, y, x + width, y + height))
-        drawn[image].names.append(name)
+        drawn[image].names.append(names[name])
     return list(drawn.values())
 
 
@@ -126,7 +128,7 @@ def _voc(root: ElementTree.Element, path: Path) -> Drawn:
 
 def _cvat(image: ElementTree.Element, path: Path) -> Drawn:
     size = _size(*(_number(image.get(side, "0")) for side in ("width", "height")))
-    drawn = Drawn(path, _name(image.get("name")), size, [], [])
+    drawn = Drawn(path, image.attrib["name"], size, [], [])
     for node in image:
         if node.tag == "box":
             x1, y1, x2, y2 = (_number(node.get(side)) for side in ("xtl", "ytl", "xbr", "ybr"))
@@ -163,6 +165,6 @@ def _number(text: str | None) -> float:
 
 
 def _name(text: str | None) -> str:
-    if not text or not text.strip():
+    if not text or not tidy(text):
         raise ValueError("a name is missing")
-    return text.strip()
+    return tidy(text)

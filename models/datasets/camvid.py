@@ -1,13 +1,7 @@
 """CamVid's usual 11 classes, and its standard split."""
 
 import re
-from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
-from ...stream.errors import InputError
-from ...stream.messages import UNLABELLED
 from ..folder import LabelClass
 
 CLASSES = [
@@ -33,30 +27,3 @@ def standard_split(name: str) -> str | None:
     if sequence == "Seq05VD" or (sequence == "0001TP" and number >= 8550):
         return "test"
     return "val" if sequence == "0016E5" and 7959 <= number <= 8159 else "train"
-
-
-def pairs(root: Path, split: str) -> list[tuple[Path, Path]]:
-    """Each image of a split with its mask, in name order."""
-    images = sorted(
-        path
-        for path in (root / split).glob("[!.]*")
-        if path.suffix.lower() in (".png", ".jpg", ".jpeg")
-    )
-    if not images:
-        raise InputError(f"no images in {root / split}")
-    found = [(image, root / f"{split}annot" / f"{image.stem}.png") for image in images]
-    for image, mask in found:
-        if not mask.is_file():
-            raise InputError(f"{image} has no mask: {mask} is missing")
-    return found
-
-
-def read_mask(path: Path) -> np.ndarray:
-    """Class ids as (H, W) uint8, with void as UNLABELLED."""
-    try:
-        ids = np.array(Image.open(path))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error}") from error
-    if ids.ndim != 2:
-        raise InputError(f"{path} holds colours, not class ids")
-    return np.where(ids < len(CLASSES), ids, UNLABELLED).astype(np.uint8)

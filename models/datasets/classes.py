@@ -39,9 +39,10 @@ def box_classes(
     boxed: Collection[str], table: list[Entry] | None, root: object
 ) -> list[LabelClass]:
     """For a dataset with no masks: the background, then the classes that have boxes."""
-    rows = table or [Entry(name) for name in sorted(boxed, key=key)]
-    used = {class_id(name, [row.name for row in rows]) for name in boxed}
-    things = [row for index, row in enumerate(rows) if index in used and row.thing is not False]
+    things = [Entry(name) for name in sorted(boxed, key=key)]
+    if table:
+        used = {class_id(name, [row.name for row in table]) for name in boxed}
+        things = [row for i, row in enumerate(table) if i in used and row.thing is not False]
     things = [row._replace(id=None, thing=True) for row in things]
     return classes_of([Entry(BACKGROUND, 0, thing=False), *things], (), root)
 

@@ -1,5 +1,6 @@
 """A dataset's frames and splits, and the name of its layout."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
@@ -8,7 +9,7 @@ from ...stream.video.stills import is_image
 from . import camvid
 from .annotations import Annotations
 from .dataset import Item
-from .folders import ALL, Place, files_in, files_under, folders_in
+from .folders import ALL, Place, files_in, files_under, folders_in, split_named
 from .names import few, plain
 from .pairing import mask_files, named_images, pair
 from .tables import Entry, read_text
@@ -77,7 +78,12 @@ def gather(
             items = [item for item in items if item.boxes]
         contents.splits[split] = items
     if not contents.splits:
-        raise InputError(". ".join([f"{root} has images, but no masks or boxes", *contents.notes]))
+        lost = [f"Labels with no image: {few(boxes.orphans[''])}"] * bool(boxes.orphans[""])
+        raise InputError(
+            ". ".join([f"{root} has no masks or boxes of its images", *lost, *contents.notes])
+        )
+    if contents.unlabelled and layout not in (CITYSCAPES, KITTI):
+        contents.notes.append(f"Splits with no labels are left out: {few(contents.unlabelled)}")
     contents.notes += _outside_splits(places)
     _resplit(contents, layout)
     return contents
@@ -109,8 +115,10 @@ def _resplit(contents: Contents, layout: str) -> None:
     if layout == KITTI and len(contents.splits) == 1:
         splits = dict.fromkeys(items, ALL)
     elif ALL in contents.splits:
-        listed = _listed(contents.root, items)
-        agrees = all((listed[item] == "val") == (standard[item] == "val") for item in listed)
+        listed = _listed(contents.root, items) or _by_box_file(items, contents.annotations)
+        agrees = all(
+            s == standard[i] or (s, standard[i]) == ("train", "test") for i, s in listed.items()
+        )
         tagged = all(
             item.mask and item.mask.stem.endswith(("_L", "_P")) for item in items if item.mask
         )
@@ -135,13 +143,29 @@ def _resplit(contents: Contents, layout: str) -> None:
 
 
 def _listed(root: Path, items: list[Item]) -> dict[Item, str | None]:
-    """By fastai's valid.txt, which names the validation images."""
-    if not (path := files_in(root).get("valid.txt")):
-        return {}
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    names = {plain(PureWindowsPath(line).name): line for line in lines}
-    spellings = {item: {plain(item.image.name), plain(item.image.stem)} for item in items}
-    known = set[str]().union(*spellings.values())
-    if missing := [line for name, line in names.items() if name not in known]:
-        raise InputError(f"{path} names images that are missing: {few(missing)}")
-    return {item: "val" if own & names.keys() else "train" for item, own in spellings.items()}
+    """By lists such as fastai's valid.txt or Pascal VOC's. Images in neither are for training."""
+    sets = folders_in(root).get("imagesets")
+    files = files_in(folders_in(sets).get("main", sets) if sets else root)
+    known: dict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        known[plain(item.image.stem)].append(item)
+        known[plain(item.image.name)].append(item)
+    listed: dict[Item, str | None] = {}
+    for path in (files[name] for name in ("val.txt", "valid.txt", "test.txt") if name in files):
+        lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+        found = {line: known[plain(PureWindowsPath(line).name)] for line in lines}
+        if missing := [line for line, some in found.items() if not some]:
+            raise InputError(f"{path} names images that are missing: {few(missing)}")
+        if vague := [line for line, some in found.items() if len(some) > 1]:
+            raise InputError(f"{path} has names that several images share: {few(vague)}")
+        listed |= {some[0]: split_named(path.stem) for some in found.values()}
+    return {item: listed.get(item, "train") for item in items} if listed else {}
+
+
+def _by_box_file(items: list[Item], boxes: Annotations) -> dict[Item, str | None]:
+    """By files such as train.json and val.json, if they annotate every image."""
+    drawn = {item: boxes.drawn.get(item.image) for item in items}
+    named = {
+        i: split_named(one.file.stem) if one and one.image else None for i, one in drawn.items()
+    }
+    return named if all(named.values()) and len(set(named.values())) > 1 else {}

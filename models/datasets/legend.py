@@ -98,12 +98,13 @@ class Legend:
         white = sum(n for value, n in telling.items() if value.colour == WHITE)
         if colours - white * (WHITE in self._colours and greys > 0) > greys:  # 255 may be void
             return _By.COLOUR
-        if self._ids.keys() == {0, 1} and not greys and 2 * white > sum(telling.values()):
+        others = sum(telling.values()) - white - greys  # soft edges also hold a few 1s
+        if self._ids.keys() == {0, 1} and greys <= others < white:
             return _By.BINARY
         if kind != PALETTE:
             coloured = sum(n for value, n in telling.items() if value.grey is None)
             return _By.COLOUR if coloured > greys or not self._ids else _By.NUMBER
-        if 2 * greys > sum(telling.values()) - white and greys:
+        if greys > max(others, 0):
             return _By.GREY
         return _By.NUMBER if self._ids and _one_palette(seen) else _By.COLOUR
 

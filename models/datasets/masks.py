@@ -77,6 +77,8 @@ def read_mask(path: Path) -> Mask:
     with open_image(path) as image:
         if image.format in ("JPEG", "MPO"):
             raise InputError(f"{path} is a JPEG, which garbles labels: export the masks as PNG")
+        if image.mode.startswith("RGB") and ";16" in str(getattr(image, "tile", "")):
+            raise InputError(f"{path} has 16-bit colours: save masks as grey or 8-bit colours")
         ImageOps.exif_transpose(image, in_place=True)
         kind = _kind(image)
         if kind == RGB:

@@ -44,6 +44,13 @@ def plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+def tidy(text: str) -> str:
+    """Typed text as one printable line."""
+    return " ".join(
+        re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", unicodedata.normalize("NFC", text)).split()
+    )
+
+
 def key(name: str) -> str:
     """Traffic_Light, traffic light and TrafficLight are one name."""
     return re.sub(r"[\s_'-]+", "", plain(name))

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import msgspec
 
 from ...stream.errors import InputError
 from ..folder import LabelClass
-from .names import key
+from .names import key, tidy
 
 Colour = tuple[int, int, int]
 
@@ -84,13 +85,13 @@ class _Run(msgspec.Struct):
 
 
 def _names(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+    return [name for line in text.splitlines() if (name := tidy(line))]
 
 
 def _colour_line(line: str, number: int) -> Entry:
     if len(words := line.split()) < 4:
         raise ValueError(f"{line.strip()!r} is not R G B NAME")
-    return Entry(" ".join(words[3:]), number, _colour(words[:3]))
+    return Entry(tidy(" ".join(words[3:])), number, _colour(words[:3]))
 
 
 def _spreadsheet(text: str) -> list[Entry]:
@@ -127,7 +128,7 @@ def _spreadsheet(text: str) -> list[Entry]:
 def _below_header(text: str, delimiter: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header, and the numbered rows that follow it. Titles may stand above it."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
+    rows = [(reader.line_num, [tidy(cell) for cell in row]) for row in reader]
     rows = [(line, cells) for line, cells in rows if any(cells)]
     margin = min((next(i for i, cell in enumerate(row) if cell) for _, row in rows), default=0)
     for place, (_, cells) in enumerate(rows):
@@ -163,9 +164,10 @@ def _colour(cells: list[str]) -> Colour:
 
 
 def _whole(cell: str, what: str, most: int) -> int:
-    if not (digits := re.fullmatch(r"\+?(\d{1,9})([.,]0{1,2})?", cell)) or int(digits[1]) > most:
-        raise ValueError(f"{what} is {cell!r}, not a whole number from 0 to {most}")
-    return int(digits[1])
+    with suppress(ValueError):
+        if (number := float(re.sub(r",0{1,2}$", "", cell))) % 1 == 0 and 0 <= number <= most:
+            return int(number)
+    raise ValueError(f"{what} is {cell!r}, not a whole number from 0 to {most}")
 
 
 def _flag(cell: str | None) -> bool | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenelabel.models.datasets import camvid
+from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.datasets.street import Street
 from scenelabel.models.hough.forest import Forest
 from scenelabel.models.hough.instances import instance_map
@@ -44,8 +44,8 @@ def test_the_forest_beats_the_mean_mask_and_the_box_on_other_streets(forest):
 
 @pytest.mark.skipif("SCENELABEL_DATA" not in os.environ, reason="needs CamVid")
 def test_the_forest_beats_the_mean_mask_and_the_box_on_camvid():
-    def components(image, mask):
-        labels = camvid.read_mask(mask)
+    def components(item):
+        labels = camvid.labels(item)
         instances, boxes, classes = np.zeros(labels.shape, int), [], []
         for thing in (8, 9, 10):
             _, parts, stats, _ = cv2.connectedComponentsWithStats(np.uint8(labels == thing))
@@ -55,10 +55,10 @@ def test_the_forest_beats_the_mean_mask_and_the_box_on_camvid():
                 classes.append(thing)
                 instances[parts == part] = len(boxes)
         found = {"instances": instances, "boxes": np.array(boxes), "classes": classes}
-        return SimpleNamespace(image=np.array(Image.open(image)), labels=labels, **found)
+        return SimpleNamespace(image=np.array(Image.open(item.image)), labels=labels, **found)
 
-    root = Path(os.environ["SCENELABEL_DATA"], "camvid")
-    fit, held = ([components(*p) for p in camvid.pairs(root, s)[::3]] for s in ("train", "val"))
+    camvid = open_dataset(Path(os.environ["SCENELABEL_DATA"], "camvid"))
+    fit, held = ([components(item) for item in camvid.split(s)[::3]] for s in ("train", "val"))
     own, mean, box = mask_ious(train(fit, [8, 9, 10], trees=2), held)
     print(f"mask IoU: forest {own:.3f}, mean mask {mean:.3f}, filled box {box:.3f}")
     assert own > max(mean, box) + 0.01
