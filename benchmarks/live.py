@@ -22,8 +22,8 @@ from pathlib import Path
 import numpy as np
 
 from scenelabel.launch.plan import make_plan
-from scenelabel.launch.processes import CORES
 from scenelabel.launch.supervisor import Pipeline
+from scenelabel.nodes.cores import CORES
 from scenelabel.nodes.job import Clip
 
 RATE = 30

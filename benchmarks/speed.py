@@ -27,7 +27,7 @@ import torch
 from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
 from scenelabel.launch.api import Labeller, label_source
-from scenelabel.launch.processes import CORES
+from scenelabel.nodes.cores import CORES
 from scenelabel.stream.video.source import open_source
 
 PEER_SECONDS = 2

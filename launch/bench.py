@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..nodes.cores import CORES
-from ..nodes.job import STREET, Clip
+from ..nodes.job import Clip
 from ..stream.errors import InputError
 from . import options
 from .crew import FILE_PACE
@@ -36,13 +36,11 @@ def run(arguments: Namespace) -> None:
     plan = options.plan_from(arguments)
     with tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch:
         source = arguments.source
-        if source is None and plan.place_of("reader"):
-            source = STREET
-        elif source is None:
-            from .demo import write_street
+        if source is None:
+            from .demo import street_for
 
-            source = write_street(Path(scratch))
-        clip = options.clip_from(arguments, str(source), arguments.frames)
+            source = street_for(plan, Path(scratch))
+        clip = options.clip_from(arguments, source, arguments.frames)
         if not clip.address:
             clip = replace(clip, loop_to=clip.frames, frames=None)
         elif not clip.frames and not clip.duration:

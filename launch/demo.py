@@ -10,13 +10,14 @@ from pathlib import Path
 import av
 
 from ..models.datasets.street import Street
-from ..nodes.job import Clip
+from ..nodes.job import STREET, Clip
 from ..stream.outputs.names import OVERLAY, RUN
 from . import options
 from .audience import audience_from
-from .label import label, refuse_early
+from .destination import folder_for
+from .label import label
+from .plan import Plan
 
-TITLE = "<the demo's synthetic street>"
 FRAMES, FPS = 120, 30
 
 
@@ -31,21 +32,26 @@ def run(arguments: Namespace) -> None:
     out, overwrite = None, arguments.overwrite
     if arguments.out or arguments.save or not arguments.view:
         out = Path(arguments.out or "scenelabel-demo")
-        overwrite = overwrite or _holds_demo(out)
-        refuse_early(out, overwrite)
+        overwrite = overwrite or (not plan.place_of("visualiser") and _holds_demo(out))
+        folder_for(plan, out).refuse_early(overwrite)
     with (
         tempfile.TemporaryDirectory(prefix="scenelabel-") as scratch,
-        audience_from(arguments, plan, TITLE) as audience,
+        audience_from(arguments, plan, STREET) as audience,
     ):
         print("Drawing a street.", file=sys.stderr)
-        clip = Clip(str(write_street(Path(scratch))))
+        clip = Clip(street_for(plan, Path(scratch)))
         if out is None:  # there is nothing to do but watch, so it plays until Ctrl-C
             clip = replace(clip, paced=True, loop_to=sys.maxsize)
-        label(plan, clip, TITLE, out, outputs, overwrite, audience=audience)
+        folder = label(plan, clip, STREET, out, outputs, overwrite, audience=audience)
     print("\nThis street is synthetic: it shows that the install works, not how accurate it is.")
-    if out and "video" in outputs:
-        print(f"Watch {(out / OVERLAY).absolute()}")
+    if folder and "video" in outputs:
+        print(f"Watch {folder.in_full}/{OVERLAY}")
     print("Next, label a drive of your own:\n  scenelabel label DRIVE.mp4 --out results")
+
+
+def street_for(plan: Plan, folder: Path) -> str:
+    """The street as a source. A reader on another host draws its own."""
+    return STREET if plan.place_of("reader") else str(write_street(folder))
 
 
 def write_street(folder: Path, frames: int = FRAMES, width: int = 1280, height: int = 720) -> Path:
@@ -64,6 +70,6 @@ def write_street(folder: Path, frames: int = FRAMES, width: int = 1280, height: 
 def _holds_demo(out: Path) -> bool:
     """An earlier demo's results are the only ones that may go without being asked."""
     try:
-        return json.loads((out / RUN).read_bytes())["source"] == TITLE
+        return json.loads((out / RUN).read_bytes())["source"] == STREET
     except (OSError, ValueError, LookupError, TypeError):
         return False

@@ -22,6 +22,10 @@ class Folder:
     def __str__(self) -> str:
         return str(self.path)
 
+    @property
+    def in_full(self) -> str:
+        return str(self.path.absolute())
+
     def __enter__(self) -> Self:
         return self
 

@@ -2,7 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,6 @@ from .destination import Folder, folder_for
 from .destination import refuse_early as refuse_early
 from .plan import Plan
 from .progress import followed
-from .runfile import describe_model as describe_model
 from .supervisor import Pipeline
 
 _COUNTS = ("dropped", "restarts", "last_track", "complete")  # that run.json copies
@@ -86,7 +85,7 @@ def label(
             if earlier:
                 refuse_changes(folder.path, earlier, describe())
             folder.claim(overwrite, source, reopened=earlier is not None)
-            run_file = stack.enter_context(_RunFile(folder, describe))
+            run_file = stack.enter_context(runfile.RunFile(folder.write, describe))
             if recorder:
                 stack.enter_context(recorder.open(folder.path, describe(), pipeline))
 
@@ -115,17 +114,6 @@ def label(
     for output in outputs if folder else ():
         print(f"  {output:11}{Path(str(folder), names.ENTRIES[output])}")
     return folder
-
-
-class _RunFile(runfile.RunFile):
-    def __init__(self, folder: Folder, describe: Callable[[], Run]) -> None:
-        super().__init__(folder.path, describe)
-        self._folder = folder
-
-    def _write(self, ended: bool) -> None:
-        run = self._describe()
-        run.complete &= ended
-        self._folder.write(run)
 
 
 def _short_name(clip: Clip) -> str:

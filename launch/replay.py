@@ -24,12 +24,12 @@ from ..stream.recording.reader import Recording
 from . import options
 from .audience import Audience, audience_from, listens_of
 from .deck import Deck
-from .label import describe_model, refuse_early
+from .destination import Folder, refuse_early
 from .plan import Plan
 from .player import Player, as_node
 from .progress import followed
 from .rerun import MODELS, VISUALISER, plan_replay
-from .runfile import RunFile
+from .runfile import RunFile, describe_model
 from .timings import Mark, Timings
 
 
@@ -145,7 +145,7 @@ def _write(
         frames = stack.enter_context(closing(followed(replay)))
         first = next(frames)  # the settings and the models prove good before any output is touched
         stack.enter_context(claim(out, overwrite, recording.path))
-        run_file = stack.enter_context(RunFile(out, describe))
+        run_file = stack.enter_context(RunFile(Folder(out).write, describe))
         if recorder:
             stack.enter_context(recorder.open(out, describe(), replay))
         visualiser = stack.enter_context(closing(Worker(writer, plan.model)))

@@ -5,13 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, Self
 
 from ..models.folder import BUNDLED, Model
 from ..nodes.job import Clip
 from ..stream.errors import DiskError
-from ..stream.outputs.folder import Run, write_run
+from ..stream.outputs.folder import Run
 from .plan import Plan
 
 RENEW_SECONDS = 1.0
@@ -52,8 +51,8 @@ def describe_model(model: Model) -> dict[str, Any]:
 class RunFile:
     """Written on entering and on leaving. A run that fails is never complete."""
 
-    def __init__(self, out: Path, describe: Callable[[], Run]) -> None:
-        self._out, self._describe, self._due = out, describe, 0.0
+    def __init__(self, write: Callable[[Run], None], describe: Callable[[], Run]) -> None:
+        self._save, self._describe, self._due = write, describe, 0.0
 
     def __enter__(self) -> Self:
         self.renew()
@@ -72,4 +71,4 @@ class RunFile:
     def _write(self, ended: bool) -> None:
         run = self._describe()
         run.complete &= ended
-        write_run(self._out, run)
+        self._save(run)

@@ -21,7 +21,7 @@ from .remote.places import LinkError
 from .timings import Mark, Timings
 
 FRUITLESS_RESTARTS = 3  # in a row, after which a fault is taken to be lasting
-REDIAL_SECONDS = 0.25
+REDIAL_SECONDS = 0.5  # between attempts to reach a lost node
 
 
 class Pipeline:

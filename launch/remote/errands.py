@@ -1,5 +1,6 @@
 """A station's slow jobs on its own disk: finding sources, and keeping output folders."""
 
+import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -20,7 +21,8 @@ class Errands:
         match errand:
             case Find(source):
                 path = Path(self._offer.source(source))
-                return Found(str(path), fingerprint(path) if path.exists() else "")
+                readable = (path.is_file() or path.is_dir()) and os.access(path, os.R_OK)
+                return Found(str(path), fingerprint(path) if readable else "")
             case Check(out, overwrite, resumable):
                 refuse_early(self._offer.folder(out), overwrite, resumable)
             case Reopen(out, outputs, source):

@@ -21,6 +21,10 @@ class FarFolder(Folder):
     def __str__(self) -> str:
         return f"{self._place.endpoint.host}:{self._there}"
 
+    @property
+    def in_full(self) -> str:
+        return str(self)
+
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self._worker.shutdown()
         if failure is None:  # or else that is the cause to tell

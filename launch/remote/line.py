@@ -14,7 +14,7 @@ from ...stream.errors import InputError
 from .keys import Keys
 from .link import BEAT_SECONDS, SILENCE_SECONDS, Link, new_socket
 from .places import Endpoint, LinkError, Place
-from .protocol import GREETING, NAME, Beat, Errand, Message, Refusal
+from .protocol import GREETING, Beat, Errand, Message, Refusal, other_version
 
 PATIENCE = 10.0  # seconds for a station to come up, when a run starts
 CONNECT_SECONDS, RETRY_SECONDS = 2.0, 0.25
@@ -103,10 +103,7 @@ class Line:
         if not self.socket.poll(round(1000 * 2 * SILENCE_SECONDS)):  # it may be ending an epoch
             raise LinkError(f"{self._place} does not answer")
         if (theirs := self.socket.recv()) != GREETING:
-            there, here = (
-                text[len(NAME) : 80].decode(errors="replace") for text in (theirs, GREETING)
-            )
-            raise InputError(f"{self._place} has version {there}, and this host has {here}")
+            raise InputError(f"{self._place} has {other_version(theirs)}")
 
 
 def dial(place: Place, patience: float, cancelled: Callable[[], bool] = bool) -> Line:

@@ -30,6 +30,11 @@ Frames = Annotated[int, msgspec.Meta(ge=1, le=64)]
 ERRORS = {"input": InputError, "disk": DiskError, "link": LinkError, "run": RunError}
 
 
+def other_version(greeting: bytes) -> str:
+    there, here = (text[len(NAME) : 80].decode(errors="replace") for text in (greeting, GREETING))
+    return f"version {there}, and this host has {here}"
+
+
 class _Message(msgspec.Struct, tag=True, frozen=True, forbid_unknown_fields=True):
     pass
 

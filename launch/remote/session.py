@@ -1,5 +1,6 @@
 """A station's side of one epoch."""
 
+import sys
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -26,7 +27,7 @@ class Session:
         offer.check(request.choices, request.model)
         self.link, self._request, self._offer, self._errands = link, request, offer, errands
         self._clip = request.clip and replace(request.clip, path=offer.source(request.clip.path))
-        self._dead = False
+        self.started = self._dead = False
         elsewhere = [name for name in (LAUNCHER, *NODES) if name not in offer.nodes]
         pace = Pace(request.in_flight, request.burst)
         with ExitStack() as stack:
@@ -35,7 +36,6 @@ class Session:
             self._crew = stack.enter_context(closing(crew))
             self.bridge = stack.enter_context(closing(Bridge(crew, LAUNCHER)))
             self.bridge.mailbox.wait_at_most(LAST_WORDS_SECONDS)
-            crew.start()
             self._stack = stack.pop_all()
 
     def close(self) -> None:
@@ -76,6 +76,10 @@ class Session:
                 self.bridge.deliver(message)
 
     def _brief(self, node: str) -> None:
+        if not self.started:  # not sooner: a launcher that misses another station tries often
+            self.started = True
+            print("Serving a run.", file=sys.stderr)
+            self._crew.start()
         request, offered = self._request, self._offer.settings(node)
         settings: dict[str, Any] = offered | request.choices[node].settings
         if node == "visualiser" and settings.get("out") is not None:

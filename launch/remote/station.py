@@ -8,12 +8,25 @@ from functools import partial
 
 import zmq
 
+from ...stream.errors import InputError
 from ..watch import CHECK_SECONDS
 from .errands import Errands
 from .link import Link
 from .offer import Offer
 from .places import LinkError
-from .protocol import GREETING, NAME, Beat, Carry, Close, Done, Errand, Message, Open, Refusal
+from .protocol import (
+    GREETING,
+    NAME,
+    Beat,
+    Carry,
+    Close,
+    Done,
+    Errand,
+    Message,
+    Open,
+    Refusal,
+    other_version,
+)
 from .session import Session
 
 
@@ -29,18 +42,19 @@ class Station:
     def serve(self) -> None:
         try:
             while True:
-                self._turn()
+                self.turn()
         finally:
             self._end_session("this node is stopping")
             self._worker.shutdown(cancel_futures=True)
 
-    def _turn(self) -> None:
+    def turn(self) -> None:
+        """Wait a moment for a message from either side, and see to every connection."""
         session, poller = self._session, zmq.Poller()
         poller.register(self._socket, zmq.POLLIN)
         if session:
             poller.register(session.bridge.mailbox.inbox, zmq.POLLIN)
         wait = CHECK_SECONDS / 20 if self._pending else CHECK_SECONDS
-        ready = dict(poller.poll(round(1000 * wait) if self._links else None))
+        ready = dict(poller.poll(round(1000 * wait)))
         if session and session.bridge.mailbox.inbox in ready:
             with self._guard(self._client):
                 session.pass_on()
@@ -58,6 +72,8 @@ class Station:
                 self._send_piece(peer, GREETING)
             if piece == GREETING:
                 self._links[peer] = Link(partial(self._send_piece, peer))
+            elif piece.startswith(NAME):
+                raise InputError(f"it has {other_version(piece)}")
             return
         match message := link.take(piece):
             case None | Beat():
@@ -68,7 +84,6 @@ class Station:
                 self._session = Session(message, link, self._offer, self._errands)
                 self._client = peer
                 link.send(Done())
-                print("Serving a run.", file=sys.stderr)
             case Carry() if self._session and peer == self._client:
                 self._session.deliver(message)
             case Close() if self._session and peer == self._client:
@@ -118,4 +133,5 @@ class Station:
         session, self._session, self._client = self._session, None, b""
         if session:
             session.close()
+        if session and session.started:
             print(f"The run has ended here: {cause}.", file=sys.stderr)

@@ -10,7 +10,7 @@ from PIL import Image
 from pycocotools import mask as coco
 
 from scenelabel.launch.api import InputError, Labeller, label_image, label_source
-from scenelabel.launch.demo import FPS, FRAMES, TITLE
+from scenelabel.launch.demo import FPS, FRAMES, STREET
 from scenelabel.nodes.graph import GRAPH
 from scenelabel.stream.video.source import FOLDER_FPS
 
@@ -133,11 +133,11 @@ def test_the_demo_replaces_only_an_earlier_demo(start, finish, tmp_path):
     (out / "run.json").write_text(json.dumps({"source": "holiday.mp4"}))
     assert "--overwrite" in finish(start("demo", cwd=tmp_path), 2)[1][-1]
 
-    (out / "run.json").write_text(json.dumps({"source": TITLE}))
+    (out / "run.json").write_text(json.dumps({"source": STREET}))
     said, _ = finish(start("demo", cwd=tmp_path))
     assert "synthetic" in said and str(out / "overlay.mp4") in said and "scenelabel label" in said
     assert (out / "street.mp4").read_text() == "mine"
-    assert json.loads((out / "run.json").read_text())["source"] == TITLE
+    assert json.loads((out / "run.json").read_text())["source"] == STREET
     with av.open(out / "overlay.mp4") as video:
         assert video.duration / av.time_base == pytest.approx(FRAMES / FPS, abs=0.002)
 
