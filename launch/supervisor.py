@@ -1,6 +1,5 @@
 """Runs a plan on a clip, as one process for each node."""
 
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from ..nodes.usage import own_usage
 from ..stream.control import Parcel, Waiting
 from ..stream.parcels import Join, topic
 from ..stream.seam import Seam, track_bound
+from . import uptake
 from .crew import FILE_PACE, LIVE_PACE
 from .epoch import Epoch
 from .errors import RunError
@@ -44,16 +44,12 @@ class Pipeline:
     ) -> None:
         self.live = clip.live
         self._plan, self._clip, self._seam = plan, clip, seam
-        taken = ("picture.number", "picture.time") if self.live else ()
+        taken = uptake.LISTENS if self.live else ()
         self._listens = tuple(dict.fromkeys(("written", *taken, *listens)))
         self._before_outputs = before_outputs
         self._pace = LIVE_PACE if self.live else FILE_PACE
         self._epoch: Epoch | None = None
-        self._stopping, self._deadline = False, math.inf
-        self._lost: set[str] = set()  # the causes told since the last frame
-        self._taken: range | None = None  # live: the numbers up to the reader's latest frame
-        self._began: float | None = None
-        self._in_flight = 0
+        self._stopping, self._uptake = False, uptake.Uptake(clip)
         self.settings: dict[str, dict[str, Any]] = {node: {} for node in plan.choices}  # in full
         self.frames: int | None = None  # how many to expect
         self.labelled = (seam and seam.kept) or 0
@@ -83,10 +79,10 @@ class Pipeline:
             except LinkError as error:
                 if not self.live or not self.labelled:
                     raise
-                self._lose(str(error))
                 if self._epoch:
                     yield from self._abandon()
-                if self._stopping or time.monotonic() >= self._deadline:
+                self._uptake.lose(str(error))
+                if self._stopping or self._uptake.expired:
                     self.complete = True
                     return
                 time.sleep(REDIAL_SECONDS)
@@ -101,7 +97,7 @@ class Pipeline:
     @property
     def dropped(self) -> int:
         """Frames of a live source that were skipped, or were in flight at a fault."""
-        return len(self._taken) - self.labelled - self._in_flight if self._taken else 0
+        return self._uptake.dropped(self.labelled)
 
     @property
     def earlier_tracks(self) -> int:
@@ -146,7 +142,7 @@ class Pipeline:
         wanted = (self._clip.frames or sys.maxsize) - self.labelled + warm_up
 
         def admit(count: int) -> None:
-            if self._stopping or time.monotonic() >= self._deadline:
+            if self._stopping or self._uptake.expired:
                 epoch.stop()
             epoch.admit(min(count, wanted - epoch.admitted))
             if epoch.admitted == wanted and (done == wanted or not self.live):
@@ -167,55 +163,31 @@ class Pipeline:
 
     def _finished(self, message: Any) -> Parcel | None:
         """The frame that this message completes, if any."""
-        self._note(message)
+        self._uptake.note(message)
         parcel = self._join.add(message) if isinstance(message, Parcel) else None
         return parcel if isinstance(parcel, Parcel) else None
 
     def _count(self, parcel: Parcel) -> None:
         self.labelled += 1
-        self._in_flight -= self.live
+        self._uptake.in_flight -= self.live
         self.last_track = max(self.last_track, parcel.parts["written"])
         usage = parcel.usage | {LAUNCHER: own_usage()}
         self.timings.add(Mark(parcel.admitted, time.monotonic(), usage))
 
-    def _note(self, message: Any) -> None:
-        """Follow what a live reader has taken, and tell the user when its source is lost."""
-        match message:
-            case Waiting(cause) if cause and not self._lost:
-                self._lose(cause)
-            case Parcel(parts={"number": number, "time": seconds}) if self.live:
-                if self._lost:
-                    print("Reconnected.", file=sys.stderr)
-                    self._lost.clear()
-                if not self._taken:
-                    self._deadline = time.monotonic() + (self._clip.duration or math.inf)
-                first = self._taken.start if self._taken else number
-                self._taken = range(first, number + 1, self._clip.every)
-                self._began = message.admitted - seconds
-                self._in_flight += 1
-
-    def _lose(self, cause: str) -> None:
-        if cause not in self._lost:
-            self._lost.add(cause)
-            print(f"Reconnecting: {cause}.", file=sys.stderr)
-
     def _abandon(self) -> Iterator[dict[str, Any]]:
         """End a faulty epoch, give the frames that it still wrote, and lay the next one's seam."""
-        last_track, lost = track_bound(self.last_track, self._pace.in_flight), self._lost
-        self._lost = set()  # a late frame of this epoch is no reconnection
+        last_track = track_bound(self.last_track, self._pace.in_flight)
         for message in self._epoch.last_words() if self._epoch else ():
             if parcel := self._finished(message):
                 self._count(parcel)
                 yield parcel.parts
         self.last_track = last_track
-        number = self._taken[-1] + self._clip.every if self._taken else 0
-        self._seam = Seam(self.last_track, number=number, began=self._began)
-        self._lost = lost
+        self._seam = self._uptake.seam(self.last_track)
         self._close()
         self.restarts += 1
         self.timings.restart()
 
     def _close(self) -> None:
-        epoch, self._epoch, self._in_flight = self._epoch, None, 0
+        epoch, self._epoch, self._uptake.in_flight = self._epoch, None, 0
         if epoch:
             epoch.close()

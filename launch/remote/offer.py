@@ -1,6 +1,7 @@
 """What a station's operator lets a launcher use."""
 
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,23 +12,29 @@ from ...nodes.stages import Choice
 from ...stream.errors import InputError
 from ...stream.outputs.resume import fingerprint
 from ...stream.private import private_folder
+from ...stream.video.address import without_secrets
 from ..plan import Plan
 from .places import Place
+
+
+def name_of(clip: Clip) -> str:
+    """The source as a launcher names it. A URL's user and password are the station's own."""
+    return re.sub(r"://[^/]*@", "://", clip.address.target) if clip.address else clip.path
 
 
 class Offer:
     def __init__(self, plan: Plan, place: Place, sources: Sequence[str], out: Path | None) -> None:
         self.place, self.nodes, self.model, self._plan = place, place.nodes, plan.model.folder, plan
         self._out = out and out.resolve()
-        self._live: dict[str, str] = {}  # by title, which holds no password
+        self._live: dict[str, Clip] = {}  # by the name that a launcher sends
         self._paths: list[Path] = []
         for clip in map(Clip, sources):
-            if clip.address and self._live.setdefault(clip.title, clip.path) != clip.path:
-                raise InputError(f"two sources are both {clip.title}, but for their secrets")
-            if not clip.address:
-                if not os.path.exists(clip.path):  # noqa: PTH110 (a long name is no error here)
-                    raise InputError(f"cannot offer {clip.path}: no such file or folder")
+            if clip.address:
+                self._live[name_of(clip)] = clip
+            elif os.path.exists(clip.path):  # noqa: PTH110 (a long name is no error here)
                 self._paths.append(Path(clip.path).resolve())
+            else:
+                raise InputError(f"cannot offer {clip.path}: no such file or folder")
         self._street: Path | None = None
 
     def close(self) -> None:
@@ -55,12 +62,14 @@ class Offer:
         if asked == STREET and "reader" in self.nodes:
             return self._drawn_street()
         if asked in self._live:
-            return self._live[asked]
+            return self._live[asked].path
+        if len(titled := [clip for clip in self._live.values() if clip.title == asked]) == 1:
+            return titled[0].path  # so a token in its query need not leave this host
         real = Path(os.path.realpath(asked))
         if any(map(real.is_relative_to, self._paths)) and not Clip(asked).address:
             return str(Path(asked).absolute())
-        offered = ", ".join([*self._live, *map(str, self._paths)]) or "none"
-        raise InputError(f"no --source there offers {asked}: it offers {offered}")
+        offered = ", ".join([*(clip.title for clip in self._live.values()), *map(str, self._paths)])
+        raise InputError(f"no --source there offers {without_secrets(asked)}: it has {offered}")
 
     def folder(self, asked: str) -> Path:
         """The output folder that a launcher's --out names."""

@@ -20,6 +20,7 @@ from ..routes import Listeners
 from ..watch import CHECK_SECONDS
 from .bridge import Bridge, load, unload
 from .line import PATIENCE, Line, dial
+from .offer import name_of
 from .places import LinkError, Place
 from .protocol import THIS_RUN, Beat, Carry, Close, Done, Fault, Find, Open
 
@@ -27,13 +28,13 @@ from .protocol import THIS_RUN, Beat, Carry, Close, Done, Fault, Find, Open
 def opening(
     plan: Plan, place: Place, clip: Clip, seams: dict[str, Seam], listeners: Listeners, pace: Pace
 ) -> Open:
-    """Only what these nodes need. A source's password is the station's own."""
+    """Only what these nodes need."""
     return Open(
         THIS_RUN,
         fingerprint(plan.model.folder),
         {node: plan.choices[node] for node in place.nodes},
         seams,
-        replace(clip, path=clip.title) if "reader" in place.nodes else None,
+        replace(clip, path=name_of(clip)) if "reader" in place.nodes else None,
         dict(listeners),
         *pace,
     )

@@ -14,6 +14,7 @@ from scenelabel.launch.plan import make_plan
 from scenelabel.launch.remote import line, station
 from scenelabel.launch.remote.keys import Keys, make_keys
 from scenelabel.launch.remote.line import dial, run_errand
+from scenelabel.launch.remote.link import PIECE_BYTES
 from scenelabel.launch.remote.node import listening
 from scenelabel.launch.remote.offer import Offer
 from scenelabel.launch.remote.places import Endpoint, LinkError, Place
@@ -133,3 +134,10 @@ def test_a_confused_launcher_ends_only_its_own_connection(place):
         with pytest.raises(RunError, match="out of turn"):
             confused.ask(Close())
         assert other.ask(Find(__file__)).path == __file__
+
+
+def test_an_oversized_piece_ends_the_connection(place):
+    with serving(place), closing(dial(place, 0)) as greedy:
+        greedy.socket.send(b"\1" * 2 * PIECE_BYTES)
+        with pytest.raises(LinkError, match="has gone"):
+            greedy.ask(Find(__file__))

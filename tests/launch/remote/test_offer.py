@@ -6,7 +6,7 @@ import pytest
 from scenelabel.launch.crew import LIVE_PACE
 from scenelabel.launch.plan import make_plan
 from scenelabel.launch.remote.errands import Errands
-from scenelabel.launch.remote.offer import Offer
+from scenelabel.launch.remote.offer import Offer, name_of
 from scenelabel.launch.remote.places import Endpoint, Place
 from scenelabel.launch.remote.protocol import Claim, Write
 from scenelabel.launch.remote.proxy import opening
@@ -100,3 +100,12 @@ def test_only_the_operator_names_files(choice):
 def test_a_launcher_sets_numbers_and_listed_words():
     refuse_unoffered(Choice("unary", "network", {"threads": "2", "device": "cuda"}), {})
     refuse_unoffered(Choice("visualiser", "files", {"save": ["masks"]}), {})
+
+
+def test_a_query_tells_streams_apart_and_may_be_left_out_if_one_fits():
+    one, two = f"{URL}?channel=1", f"{URL}?channel=2"
+    both, only = (Offer(make_plan(), place("reader"), urls, None) for urls in ([one, two], [one]))
+    assert both.source(name_of(Clip(two))) == two and only.source(Clip(one).title) == one
+    for offer, asked in [(only, name_of(Clip(two))), (both, Clip(one).title)]:
+        with pytest.raises(InputError, match="no --source there offers"):
+            offer.source(asked)
