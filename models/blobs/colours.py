@@ -9,7 +9,7 @@ import numpy as np
 from ..jit import kernel
 
 COMPONENTS = 4
-NOISE = 16.0  # the variance added to each channel, since a flat region has none
+NOISE = 4.0  # the variance added to each channel, since a flat region has none
 _ROWS, _COLUMNS = np.tril_indices(3)
 
 

@@ -20,6 +20,7 @@ class Weights(NamedTuple):
     position: float
     gamma: float  # eq. 3
     bias: float  # nats for any blob over the background
+    rarity: float = 0.0  # nats against a blob, for each of `BlobModel.rarities`
     alpha: float = 1.0  # the Dirichlet process's concentration
 
 
@@ -27,6 +28,7 @@ class Field(NamedTuple):
     """What is observed."""
 
     evidence: np.ndarray  # (rows, columns, L + 1) float32: see `BlobModel.evidence`
+    rarities: np.ndarray  # (L + 1,) float64
     colours: np.ndarray  # (rows, columns, 3) float32
     edges: np.ndarray  # see `boundaries.edge_weights`
 
@@ -97,7 +99,7 @@ def _sweep(
     chances: np.ndarray,
 ) -> None:
     """Eq. 9, with eq. 11's likelihood, and eq. 5's penalty between differing blobs."""
-    evidence, colours, edges = field
+    evidence, rarities, colours, edges = field
     categories, means, _, mixtures, windows = blobs
     crossing, rivals = np.empty(len(sizes), np.int64), np.zeros(len(sizes), np.int64)
     logs, running = np.empty(len(sizes)), np.empty(COMPONENTS, np.float32)
@@ -131,7 +133,8 @@ def _sweep(
                     u, v = x + 0.5 - means[k, 0], y + 0.5 - means[k, 1]
                     distance = precisions[k, 0, 0] * u * u + precisions[k, 1, 1] * v * v
                     distance += 2 * precisions[k, 0, 1] * u * v
-                    log += weights.position * (peaks[k] - distance / 2) + weights.bias
+                    log += weights.position * (peaks[k] - distance / 2)
+                    log += weights.bias - weights.rarity * rarities[categories[k]]
                     log += weights.words * evidence[y, x, categories[k]]
                 logs[c], most = log, max(most, log)
             total = 0.0

@@ -1,5 +1,6 @@
 """The category models, which are all that images share, and their file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from ...stream.messages import UNLABELLED
 from ..archive import checked, read_archive, write_archive
 from ..jit import kernel
 from .kmeans import KMeans
-from .trees import Trees
+from .trees import Tree, Trees
 
 FILE, FORMAT = "blobs.npz", 1
 SMOOTHING = 1.0  # patches added to each word of each category, on average
@@ -24,12 +25,13 @@ class BlobModel:
 
     things: np.ndarray  # (L,) uint8 class ids
     vocabulary: Trees | KMeans
-    counts: np.ndarray  # (words, L + 2) uint32 by category. The last is the ground around things.
+    counts: np.ndarray  # (words, 2L + 1) uint32: by category, then for each thing's ground
+    areas: np.ndarray  # (L + 1,) uint64: each category's patches in the training frames
 
     def evidence(self, words: np.ndarray, boxed: bool) -> np.ndarray:
         """(n, L + 1) float32 for (n, J) words: the mean of log p(w^j | l) / p(w^j | background).
 
-        For `boxed` patches, the background is that which was seen in and around boxes.
+        For `boxed` patches, the background is the ground that was seen in boxes of category l.
         """
         return _mean_rows(self._ratios[boxed], words)
 
@@ -37,9 +39,14 @@ class BlobModel:
         """The (n,) int64 categories of class ids, with 0 for one that is no thing here."""
         return category_table(self.things)[classes].astype(np.int64)
 
+    @property
+    def rarities(self) -> np.ndarray:
+        """(L + 1,) float64: the log of the background's area over each category's."""
+        return np.log((self.areas[0] + 1) / (self.areas + 1))
+
     @cached_property
     def likelihoods(self) -> np.ndarray:
-        """(words, L + 2) p(w | l). Smoothing draws each category towards all of them together."""
+        """(words, 2L + 1) p(w | l). Smoothing draws each category towards all of them together."""
         tables = []
         for counts in np.split(self.counts, np.cumsum(self.vocabulary.sizes)[:-1]):
             pooled = counts.sum(1, keepdims=True) + 1.0
@@ -49,12 +56,13 @@ class BlobModel:
 
     @cached_property
     def _ratios(self) -> list[np.ndarray]:
-        far, things, near = np.split(self.likelihoods, [1, -1], axis=1)
-        grounds = far + NEAR_SHARE * (near - far), near
-        return [np.log(np.c_[ground, things] / ground).astype(np.float32) for ground in grounds]
+        far, things, near = np.split(self.likelihoods, [1, 1 + len(self.things)], axis=1)
+        mixed = far + NEAR_SHARE * (near - far).sum(1, keepdims=True) / max(len(self.things), 1)
+        ratios = things / mixed, things / near
+        return [np.pad(np.log(table), [(0, 0), (1, 0)]).astype(np.float32) for table in ratios]
 
     def save(self, path: Path | str) -> None:
-        own = {"things": self.things, "counts": self.counts}
+        own = {"things": self.things, "counts": self.counts, "areas": self.areas}
         write_archive(path, FORMAT, own | self.vocabulary.arrays())
 
     @classmethod
@@ -62,8 +70,21 @@ class BlobModel:
         with read_archive(path, FORMAT, "blob model") as file:
             things = checked(file, "things", np.uint8, (None,), UNLABELLED)
             vocabulary = (Trees if "leaves" in file else KMeans).read(file)
-            counts = checked(file, "counts", np.uint32, (sum(vocabulary.sizes), len(things) + 2))
-            return cls(things, vocabulary, counts)
+            counts = checked(
+                file, "counts", np.uint32, (sum(vocabulary.sizes), 2 * len(things) + 1)
+            )
+            areas = checked(file, "areas", np.uint64, (len(things) + 1,))
+            return cls(things, vocabulary, counts, areas)
+
+
+def blank_model(things: Sequence[int]) -> BlobModel:
+    """A model that has seen nothing: its one word is no evidence for anything."""
+    leaf = Tree(np.zeros(1, np.uint16), np.zeros(1, np.uint8), np.zeros(1, bool))
+    counts, areas = (
+        np.zeros((1, 2 * len(things) + 1), np.uint32),
+        np.zeros(len(things) + 1, np.uint64),
+    )
+    return BlobModel(np.array(things, np.uint8), Trees([leaf]), counts, areas)
 
 
 def category_table(things: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-BLUR = 0.6  # in grid cells: how fast a patch's say in a pixel falls with their distance
+BLUR = 0.5  # in grid cells: how fast a patch's say in a pixel falls with their distance
 
 
 class Posterior(NamedTuple):

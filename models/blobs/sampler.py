@@ -8,10 +8,10 @@ from .gibbs import FEWEST, Blobs, Field, Weights, draw_categories, draw_extents,
 from .patches import windows
 from .posterior import Posterior
 
-SWEEPS, BURN_IN = 12, 4
-SPREAD = 0.24  # a boxed blob's deviation, in its box's sides
+SWEEPS, BURN_IN = 9, 3
+SPREAD = 0.22  # a boxed blob's deviation, in its box's sides
 REACH = 2.5  # deviations beyond which a free blob takes no patch
-SEED_BLUR, SEED_EVIDENCE, SEED_PATCHES = 2.0, 1.5, 12  # what starts a blob from patches
+SEED_BLUR, SEED_EVIDENCE, SEED_PATCHES = 4.0, 0.22, 24  # what starts a blob from patches
 MOST_SEEDS = 64
 GROUND_PATCHES = 3000  # about the most that the background's colours are fitted to
 
@@ -130,8 +130,8 @@ def from_patches(field: Field) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The naive start: boxes, categories and first b of the regions whose words say one thing."""
     planes = np.ascontiguousarray(field.evidence.transpose(2, 0, 1))
     blurred = np.stack([cv2.GaussianBlur(plane, (0, 0), SEED_BLUR) for plane in planes])
-    blurred[0] = SEED_EVIDENCE
     likeliest, seeds = blurred.argmax(0), []
+    likeliest[blurred.max(0) < SEED_EVIDENCE * field.rarities[likeliest]] = 0
     regions = np.zeros(likeliest.shape, np.int64)
     for category in np.unique(likeliest[likeliest > 0]).tolist():
         _, ids, stats, _ = cv2.connectedComponentsWithStats((likeliest == category).view(np.uint8))

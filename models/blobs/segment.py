@@ -13,9 +13,9 @@ from .patches import Patches
 from .posterior import Posterior
 from .sampler import SWEEPS, Chain, from_boxes, from_patches
 
-HELD = Weights(words=1.5, colour=0.4, position=1.0, gamma=0.8, bias=0.5)
-FREE = Weights(words=1.0, colour=0.3, position=1.0, gamma=0.8, bias=-0.5)
-MARGIN, LEAST_MARGIN = 0.2, 3  # where boxes' background colours are taken: in sides, and in cells
+HELD = Weights(words=2.0, colour=0.9, position=1.0, gamma=0.5, bias=1.9)
+FREE = Weights(words=1.5, colour=0.3, position=1.0, gamma=2.0, bias=1.1, rarity=0.4)
+MARGIN, LEAST_MARGIN = 0.1, 3  # where boxes' background colours are taken: in sides, and in cells
 FEWEST_PATCHES = 8  # for a free blob to count as an object
 
 
@@ -41,7 +41,7 @@ class View:
             words = model.vocabulary.words(self.patches.describe(which))
             evidence = np.zeros((shape[0] * shape[1], shape[2]), np.float32)
             evidence[which] = model.evidence(words, boxed=True)
-        return Field(evidence.reshape(shape), self._colours, self._edges)
+        return Field(evidence.reshape(shape), model.rarities, self._colours, self._edges)
 
     def hold(
         self, field: Field, boxes: np.ndarray, categories: np.ndarray, weights: Weights = HELD

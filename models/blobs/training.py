@@ -10,13 +10,13 @@ from ...stream.errors import InputError
 from ..detection.training import Example, check_example
 from .kmeans import KMeans
 from .model import BlobModel, category_table
-from .patches import SIZE, Patches
+from .patches import Patches
 from .trees import Trees
 
 PATCHES = 1_000_000  # about the most that are sampled, whatever the number of frames
 FRAME_PATCHES = 12_000  # the most of each frame's share
-# Of a frame's share: for the far background, for each thing, and for the ground around things
-FAR, THING, NEAR = 0.3, 0.25, 0.4
+# Of a frame's share: for the far background, for each thing, and for the ground around each
+FAR, THING = 0.3, 0.25
 MARGIN, LEAST_MARGIN = 0.05, 1  # how far around a box its ground reaches: in sides, and in cells
 CHUNK = 1 << 16  # patches whose words are held at once
 
@@ -26,11 +26,11 @@ class Sample(NamedTuple):
 
     descriptors: np.ndarray  # (n, SIZE) uint8
     columns: np.ndarray  # (n,) int64: each one's column of `BlobModel.counts`
+    areas: np.ndarray  # (frames, L + 1) int64: each category's patches, sampled or not
 
     @classmethod
     def join(cls, samples: Iterable[Self]) -> Self:
-        nothing = np.empty((0, SIZE), np.uint8), np.empty(0, np.int64)
-        return cls(*map(np.concatenate, zip(nothing, *samples, strict=True)))
+        return cls(*map(np.concatenate, zip(*samples, strict=True)))
 
 
 def train(examples: Iterable[Example], things: Sequence[int], seed: int = 0) -> BlobModel:
@@ -54,41 +54,43 @@ def sample_example(
     example: Example, things: Sequence[int], share: int, random: np.random.Generator
 ) -> Sample:
     check_example(example)
-    return sample(Patches(example.image), example.labels, example.boxes, things, share, random)
+    return sample(Patches(example.image), example, things, share, random)
 
 
 def sample(
     patches: Patches,
-    labels: np.ndarray,
-    boxes: np.ndarray,
+    example: Example,
     things: Sequence[int],
     share: int,
     random: np.random.Generator,
 ) -> Sample:
     """Some of a frame's patches, with things and the ground around them far above their share."""
-    centres = cv2.resize(labels, patches.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    centres = cv2.resize(example.labels, patches.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     columns = category_table(np.array(things, np.uint8))[centres].astype(np.int64).ravel()
-    near = len(things) + 1
-    around = patches.within(patches.on_grid(boxes), MARGIN, LEAST_MARGIN).ravel()
-    columns[around & (columns == 0)] = near
+    areas, boxes = np.bincount(columns, minlength=len(things) + 1), patches.on_grid(example.boxes)
+    for ground, thing in enumerate(things, len(things) + 1):
+        if len(own := boxes[np.equal(example.classes, thing)]):
+            columns[patches.within(own, MARGIN, LEAST_MARGIN).ravel() & (columns == 0)] = ground
     chosen = []
     for column in np.flatnonzero(np.bincount(columns)).tolist():
-        own, most = np.flatnonzero(columns == column), {0: FAR, near: NEAR}.get(column, THING)
+        own, most = np.flatnonzero(columns == column), THING if column else FAR
         chosen.append(random.choice(own, min(len(own), int(most * share) + 1), replace=False))
     which = np.sort(np.concatenate(chosen))
-    return Sample(patches.describe(which), columns[which])
+    return Sample(patches.describe(which), columns[which], areas[None])
 
 
 def fit(patches: Sample, things: Sequence[int], random: np.random.Generator) -> BlobModel:
-    return count(Trees.fit(*patches, random), patches, things)
+    return count(Trees.fit(patches.descriptors, patches.columns, random), patches, things)
 
 
 def count(vocabulary: Trees | KMeans, patches: Sample, things: Sequence[int]) -> BlobModel:
     """The category models: how often each word occurs in each category."""
-    shape = sum(vocabulary.sizes), len(things) + 2
+    shape = sum(vocabulary.sizes), 2 * len(things) + 1
     counts = np.zeros(shape, np.uint32)
     for start in range(0, len(patches.columns), CHUNK):
-        descriptors, columns = (array[start : start + CHUNK] for array in patches)
+        descriptors, columns = (array[start : start + CHUNK] for array in patches[:2])
         cells = vocabulary.words(descriptors) * np.int64(shape[1]) + columns[:, None]
         counts += np.bincount(cells.ravel(), minlength=counts.size).astype(np.uint32).reshape(shape)
-    return BlobModel(np.array(things, np.uint8), vocabulary, counts)
+    return BlobModel(
+        np.array(things, np.uint8), vocabulary, counts, patches.areas.sum(0, np.uint64)
+    )

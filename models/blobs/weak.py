@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...stream.errors import InputError
+from ..datasets.instances import Boxed
 from ..detection.training import Example
-from .model import BlobModel
+from .model import BlobModel, blank_model
 from .segment import View
 from .training import Sample, fit, frame_share, sample, sample_example
 
@@ -26,7 +27,7 @@ def masks_from_boxes(
     random = np.random.default_rng(seed)
     share = frame_share(len(masked))
     known = [sample_example(example, things, share, random) for example in masked]
-    model, labels = fit(Sample.join(known), things, random), []
+    model, labels = fit(Sample.join(known), things, random) if masked else blank_model(things), []
     share = frame_share(len(masked) + len(boxed))
     known = [sample_example(example, things, share, random) for example in masked]
     for _ in range(0 if not boxed else 1 if masked else 2):
@@ -34,6 +35,10 @@ def masks_from_boxes(
         for image, boxes, classes in boxed:
             view, boxes = View(image), np.reshape(boxes, (-1, 4))
             labels.append(view.masks(model, boxes, np.asarray(classes, np.uint8)))
-            guessed.append(sample(view.patches, labels[-1], boxes, things, share, random))
+            guessed.append(
+                sample(
+                    view.patches, Boxed(image, labels[-1], boxes, classes), things, share, random
+                )
+            )
         model = fit(Sample.join(known + guessed), things, random)
     return model, labels
