@@ -19,11 +19,12 @@ from ..nodes.job import Clip
 from ..stream.errors import DiskError, InputError
 from ..stream.outputs.result import scale_map
 from ..stream.video.stills import images_in
-from . import options, report, reportfile
+from . import options
+from .evaluation import report, reportfile
+from .evaluation.worst import Worst
 from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline
-from .worst import Worst
 
 
 def add_arguments(parser: ArgumentParser) -> None:

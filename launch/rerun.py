@@ -17,7 +17,7 @@ from ..stream.outputs.resume import fingerprint
 from ..stream.recording.errors import printable
 from ..stream.recording.reader import Recording
 from .plan import Plan, assign, choose, read_preset
-from .swaps import swap_stages
+from .swaps import refuse_gpu, swap_stages
 
 NODES = list(GRAPH)
 READER, *MODELS, VISUALISER = NODES
@@ -43,6 +43,7 @@ def plan_replay(
     untrusted = set() if preset else {READER, *MODELS}
     given = Model.open(model) if model else None
     if given:
+        refuse_gpu(settings, given)
         swap_stages(tables, given)
     for node in NODES:  # another model shares no settings with this one
         had = tables.get(node, {}).get("model", next(iter(GRAPH[node].models)))
@@ -157,7 +158,7 @@ def _model(recording: Recording, given: Model | None, nodes: list[str]) -> Model
         if header.model.get("bundled") is not True:
             was = printable(header.model.get("folder"))
             raise InputError(f"the recorded run used the model in {was}: give it with --model")
-        _note("The bundled model has changed since the recording, so the results will differ.")
+        _note("The bundled model has changed since the recording, so the results may differ.")
     meanings = [[(one.name, one.thing) for one in side] for side in (classes, model.classes)]
     if nodes != MODELS and meanings[0] != meanings[1]:
         raise InputError(f"the model has other classes than the recording: use --from {MODELS[0]}")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from ..models.folder import LabelClass
+from ..models.labelclass import LabelClass
 from ..stream.errors import InputError
 from ..stream.outputs.names import OBJECTS, RUN
 

@@ -1,8 +1,10 @@
 """Changing the nodes' tables, of a preset or a recording, to suit the user's own network."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..models.folder import OWN_STAGES, Model
+from ..stream.errors import InputError
 
 WEIGHTLESS = ("coco", "grabcut")  # stages that suit any model
 USUAL_HEIGHT, MOST_HEIGHT = 360, 1080  # the reader's default and its limit
@@ -23,3 +25,8 @@ def raise_height(tables: dict[str, Any], model: Model) -> None:
     """A network that takes a large image must not be given a small one enlarged."""
     if (height := model.network_height()) > USUAL_HEIGHT:
         tables.setdefault("reader", {}).setdefault("height", min(height, MOST_HEIGHT))
+
+
+def refuse_gpu(settings: Mapping[str, Any], model: Model) -> None:
+    if model.card and settings.get("unary.device") == "cuda":
+        raise InputError(f"{model.card.file} runs on ONNX Runtime's CPU build: drop --device cuda")

@@ -3,7 +3,6 @@
 Or it holds the user's own ONNX network, and the `manifest.toml` that they wrote for it.
 """
 
-import colorsys
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,21 +11,13 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from ..stream.errors import InputError
-from .datasets.names import is_thing
-from .network.card import CARD, Card, Colour
+from .labelclass import LabelClass, thing_ids
+from .network.card import CARD, Card
 
 BUNDLED = Path(__file__).parent / "weights"
 MANIFEST = "manifest.json"
 UNFINISHED = "unfinished"  # a folder in a model that is still being trained
 OWN_STAGES = {"unary": "onnx", "detector": "regions", "segmenter": "regions"}
-
-
-class LabelClass(msgspec.Struct, frozen=True):
-    """One class. Its id is its place in the list; things are detected and tracked."""
-
-    name: str
-    colour: Colour
-    thing: bool = False
 
 
 class Provenance(msgspec.Struct, frozen=True):
@@ -64,7 +55,7 @@ class Model:
         if os.path.lexists(given / MANIFEST):
             raise InputError(f"{given} holds both {MANIFEST} and {CARD}: keep one model in it")
         card = Card.read(given / CARD)
-        return cls(given, Manifest(1, _classes_of(card), {}), card)
+        return cls(given, Manifest(1, card.label_classes(), {}), card)
 
     @property
     def classes(self) -> list[LabelClass]:
@@ -102,10 +93,6 @@ class Model:
         (self.folder / MANIFEST).write_bytes(text + b"\n")
 
 
-def thing_ids(classes: list[LabelClass]) -> list[int]:
-    return [index for index, label in enumerate(classes) if label.thing]
-
-
 def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     try:
@@ -124,20 +111,3 @@ def _read_manifest(folder: Path) -> Manifest:
 def _needs_card(graph: Path) -> InputError:
     lines = f'format = 1; file = "{graph.name}"; classes = ["road", "car"]; range = 1'
     return InputError(f"{graph} needs a {CARD} beside it, with lines such as: {lines}")
-
-
-def _classes_of(card: Card) -> list[LabelClass]:
-    things = card.things
-    if things is None:
-        things = [name for name in card.classes if is_thing(name)]
-    return [
-        LabelClass(name, card.colour(name) or spare_colour(index), name in things)
-        for index, name in enumerate(card.classes)
-    ]
-
-
-def spare_colour(index: int) -> Colour:
-    """For a class that was given none. Hues a golden angle apart never crowd."""
-    shade = colorsys.hsv_to_rgb(index * 0.381966 % 1, (0.8, 0.55)[index % 2], 1 - index % 3 / 5)
-    red, green, blue = (round(255 * part) for part in shade)
-    return red, green, blue

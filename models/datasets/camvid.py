@@ -2,7 +2,7 @@
 
 import re
 
-from ..folder import LabelClass
+from ..labelclass import LabelClass
 
 CLASSES = [
     LabelClass("sky", (70, 130, 180)),

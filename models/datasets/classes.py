@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable
 
 from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
-from ..folder import LabelClass, spare_colour
+from ..labelclass import LabelClass
 from . import camvid
+from .colours import usual_colours
 from .names import BACKGROUND, class_id, few, is_thing, is_void, key
-from .tables import Colour, Entry, entries_of
+from .tables import Entry, entries_of
 
 MOST = 255
 
@@ -24,11 +25,11 @@ def classes_of(
     if not 2 <= len(firsts) <= MOST:
         raise InputError(f"a model needs 2 to {MOST} classes, but {source} gives {len(firsts):,}")
     names = [entry.name for entry in firsts.values()]
-    have_boxes = {class_id(name, names) for name in boxed}
+    have_boxes, colours = {class_id(name, names) for name in boxed}, usual_colours(names)
     return [
         LabelClass(
             one.name,
-            one.colour or _colour(one.name, index),
+            one.colour or colours[index],
             (index in have_boxes or is_thing(one.name)) if one.thing is None else one.thing,
         )
         for index, one in enumerate(firsts.values())
@@ -86,8 +87,3 @@ def box_labels(boxed: Iterable[str], classes: list[LabelClass]) -> dict[str, int
     """The class id of each name that has one."""
     ids = {name: class_id(name, [one.name for one in classes]) for name in boxed}
     return {name: index for name, index in ids.items() if index is not None}
-
-
-def _colour(name: str, index: int) -> Colour:
-    usual = {one.name: one.colour for one in camvid.CLASSES} | {BACKGROUND: (0, 0, 0)}
-    return usual.get(key(name)) or spare_colour(index)

@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ...stream.errors import InputError
-from ..folder import LabelClass
+from ..labelclass import LabelClass
 from .boxfiles import Drawn
 from .cityscapes import read_instances
 from .legend import Legend

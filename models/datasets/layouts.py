@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...stream.errors import InputError
-from ..folder import LabelClass
+from ..labelclass import LabelClass
 from . import camvid, cityscapes
 from .classes import box_classes, box_labels, classes_of, mask_labels, model_table
 from .contents import CITYSCAPES, KITTI, ORIGINAL, SEGNET, gather, layout_of

@@ -17,9 +17,10 @@ from tqdm import tqdm
 
 from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
+from ..labelclass import Colour
 from .masks import BLACK, PALETTE, Runs, Value, kind_of, read_mask
 from .names import BACKGROUND
-from .tables import MAX_ID, Colour, Entry
+from .tables import MAX_ID, Entry
 
 SAMPLE = 16  # masks
 WHITE = (255, 255, 255)

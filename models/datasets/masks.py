@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from ...stream.errors import InputError
 from ...stream.video.stills import open_image
-from .tables import Colour
+from ..labelclass import Colour
 
 GREY, PALETTE, RGB = "grey", "palette", "RGB"
 BLACK = (0, 0, 0)

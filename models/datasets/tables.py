@@ -11,10 +11,8 @@ import charset_normalizer
 import msgspec
 
 from ...stream.errors import InputError
-from ..folder import LabelClass
+from ..labelclass import Colour, LabelClass
 from .names import key, tidy
-
-Colour = tuple[int, int, int]
 
 MAX_BYTES = 1 << 20
 MAX_ID = 65535

@@ -11,14 +11,15 @@ from typing import Annotated, Any, Literal, Self, get_args
 import msgspec
 
 from ...stream.errors import InputError
+from ..datasets.colours import usual_colours
+from ..datasets.names import is_thing
+from ..labelclass import Colour, LabelClass
 
 CARD = "manifest.toml"
 FORMAT = 1
 MAX_BYTES = 1 << 20
 SIDES = range(16, 4097)
 
-Byte = Annotated[int, msgspec.Meta(ge=0, le=255)]
-Colour = tuple[Byte, Byte, Byte]
 PerChannel = float | tuple[float, float, float]
 Channels = Literal["rgb", "bgr"]
 Values = Literal["logits", "probabilities", "labels"]
@@ -87,6 +88,13 @@ class Card(msgspec.Struct, frozen=True):
         """`size` as (width, height)."""
         sides = re.fullmatch(r"\s*(\d{1,5})\s*[xX\u00d7]\s*(\d{1,5})\s*", self.size or "")
         return sides and (int(sides[1]), int(sides[2]))
+
+    def label_classes(self) -> list[LabelClass]:
+        things = set(filter(is_thing, self.classes) if self.things is None else self.things)
+        return [
+            LabelClass(name, self.colour(name) or usual, name in things)
+            for name, usual in zip(self.classes, usual_colours(self.classes), strict=True)
+        ]
 
     def colour(self, name: str) -> Colour | None:
         given = self.colours.get(name)

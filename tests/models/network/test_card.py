@@ -79,3 +79,11 @@ def test_a_network_is_opened_only_with_its_own_manifest(tmp_path):
     (tmp_path / "manifest.json").touch()
     with pytest.raises(InputError, match="holds both"):
         Model.open(tmp_path)
+
+
+def test_well_known_classes_get_the_bundled_colours_once(tmp_path):
+    names = '["Person", "vegetation", "truck", "car", "rider", "cyclist"]'
+    ours = opened(tmp_path, f'format = 1\nfile = "net.onnx"\nclasses = {names}').classes
+    usual = {one.colour: one.name for one in Model.open().classes}
+    expected = ["pedestrian", "tree", None, "car", None, "bicyclist"]
+    assert [usual.get(one.colour) for one in ours] == expected

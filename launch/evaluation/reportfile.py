@@ -5,8 +5,8 @@ import re
 from itertools import count, filterfalse
 from pathlib import Path
 
-from ..stream.errors import InputError
-from ..stream.outputs.files import write_whole, writing
+from ...stream.errors import InputError
+from ...stream.outputs.files import write_whole, writing
 from .report import MARK
 
 

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ..models.datasets.dataset import Item
-from ..models.folder import LabelClass
-from ..stream.messages import UNLABELLED
-from ..stream.outputs.result import scale_map
-from ..stream.video.pixels import resize
-from ..stream.video.stills import read_image
+from ...models.datasets.dataset import Item
+from ...models.labelclass import LabelClass
+from ...stream.messages import UNLABELLED
+from ...stream.outputs.result import scale_map
+from ...stream.video.pixels import resize
+from ...stream.video.stills import read_image
 
 KEPT = 6
 LONGEST_SIDE = 640

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..models.datasets.metrics import Scores
-from ..models.folder import LabelClass
+from ...models.datasets.metrics import Scores
+from ...models.labelclass import LabelClass
 from .worst import WRONG, Case
 
 MARK = '<!doctype html>\n<meta name="generator" content="scenelabel eval">\n'

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenelabel.launch import report, reportfile
-from scenelabel.launch.worst import KEPT, LONGEST_SIDE, Worst
+from scenelabel.launch.evaluation import report, reportfile
+from scenelabel.launch.evaluation.worst import KEPT, LONGEST_SIDE, Worst
+from scenelabel.models.datasets.colours import spare_colour
 from scenelabel.models.datasets.dataset import Item
 from scenelabel.models.datasets.metrics import Confusion
-from scenelabel.models.folder import LabelClass, spare_colour
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.stream.errors import InputError
 
 HOSTILE = '"><img src=x onerror=alert(1)>路'
