@@ -3,6 +3,9 @@
 The hosts are two network namespaces on this machine's cores, so it needs root and iproute2.
 """
 
+# The checker cannot follow the mapping from these folders to the installed package.
+# pyright: reportMissingImports=false
+
 import argparse
 import asyncio
 import json

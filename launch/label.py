@@ -15,7 +15,6 @@ from ..stream.outputs.resume import fingerprint, refuse_changes
 from . import options, runfile
 from .audience import Audience, audience_from, listens_of
 from .destination import Folder, folder_for
-from .destination import refuse_early as refuse_early
 from .plan import Plan
 from .progress import followed
 from .supervisor import Pipeline

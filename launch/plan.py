@@ -14,7 +14,7 @@ from ..nodes.stages import Choice
 from ..stream.errors import InputError
 from ..stream.outputs.names import is_recorded
 from .remote.places import Place, find_places
-from .swaps import raise_height, swap_stages
+from .swaps import raise_height, refuse_gpu, swap_stages
 
 PRESETS = Path(__file__).parent / "presets"
 FORMAT = 1
@@ -57,6 +57,7 @@ def make_plan(
         node: settings.get(f"{node}.address", tables.get(node, {}).get("address", ""))
         for node in GRAPH
     }
+    refuse_gpu(settings, opened)
     swap_stages(tables, opened)
     raise_height(tables, opened)
     for node in tables.keys() & GRAPH.keys():  # another model shares no settings with the preset's

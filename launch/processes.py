@@ -6,8 +6,6 @@ import signal
 import subprocess
 import sys
 
-from ..nodes.cores import CORES as CORES
-
 GRACE_SECONDS = 6.0  # a little more than a node allows itself
 
 # Six processes share the cores, so no library starts a pool unless a stage asks for one.
