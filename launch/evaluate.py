@@ -14,6 +14,7 @@ import numpy as np
 from ..models.datasets.dataset import Dataset, Item
 from ..models.datasets.layouts import open_dataset
 from ..models.datasets.metrics import Confusion, Scores
+from ..models.datasets.names import few
 from ..models.folder import BUNDLED
 from ..nodes.job import Clip
 from ..stream.errors import DiskError, InputError
@@ -50,7 +51,7 @@ def run(arguments: Namespace) -> None:
     if arguments.no_report:
         return
     title, facts = f"{arguments.dataset.resolve().name}, {split}", _facts(plan, arguments)
-    page = report.page(title, facts, plan.model.classes, frames, scores, worst.cases)
+    page = report.page(title, facts, dataset.classes, frames, scores, worst.cases)
     try:
         path = reportfile.write(arguments.report or reportfile.new_path(title), page)
     except (InputError, DiskError) as error:
@@ -73,7 +74,8 @@ def evaluate(
     `dataset` must be open with the plan's classes. `observe` is given each item with its truth and
     its labels.
     """
-    confusion = Confusion([label.name for label in plan.model.classes])
+    confusion = Confusion([label.name for label in dataset.classes])
+    counted = np.array([dataset.counted_as.get(label, label) for label in range(256)], np.uint8)
     with _gathered(items) as (folder, ordered):
         clip = Clip(str(folder), fps=fps)
         with Pipeline(plan, clip, ("picture", "scene.labels")) as pipeline:
@@ -83,7 +85,7 @@ def evaluate(
                 truth = dataset.labels(item)
                 if truth.shape != (picture.height, picture.width):
                     raise InputError(f"{item.mask} is not the size of its image")
-                labels = scale_map(parts["labels"], picture.width, picture.height)
+                labels = scale_map(counted[parts["labels"]], picture.width, picture.height)
                 confusion.add(truth, labels)
                 if observe:
                     observe(item, truth, labels)
@@ -131,6 +133,10 @@ def _chosen(dataset: Dataset, split: str | None) -> tuple[str, list[Item]]:
         split, items = "all", [item for some in dataset.splits.values() for item in some]
     for note in dataset.check(items).notes:
         print(note, file=sys.stderr)
+    names = [label.name for label in dataset.classes]
+    for true in dict.fromkeys(dataset.counted_as.values()):
+        ours = (names[one] for one, wider in dataset.counted_as.items() if wider == true)
+        print(f"Scored as {names[true]}: the model's {few(ours, 12)}", file=sys.stderr)
     if 0 < (unmasked := sum(item.mask is None for item in items)) < len(items):
         print(f"Images with no mask are left out: {unmasked} of {len(items)}.", file=sys.stderr)
     return split, items

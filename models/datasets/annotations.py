@@ -2,21 +2,25 @@
 
 import re
 from collections import defaultdict
-from pathlib import Path, PureWindowsPath
+from functools import cache
+from pathlib import Path
 
 from tqdm import tqdm
 
 from ...stream.errors import InputError
 from ...stream.video.stills import is_image
-from .boxfiles import Drawn, read_coco, read_xml, read_yolo, read_yolo_names
+from .boxfiles import read_coco, read_yolo, read_yolo_names
+from .boxxml import read_xml
+from .drawn import Drawn
 from .folders import ALL, BOXES, Place, files_in, files_under, folders_in, shared_files, split_named
 from .names import few, is_thing, plain
-from .pairing import pair
+from .pairing import Finder, pair
 from .tables import Entry
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "labels.txt", "_darknet.labels")
 _NOT_BOXES = re.compile(
-    r"(classes|labels|codes|label_colors|readme.*|licen[cs]e|train|val|valid|test)\.txt"
+    r"(classes|class_names|labels|labelmap|codes|label_colors|readme.*|licen[cs]e)\.txt"
+    r"|(train|val|valid|test)\.txt"
     r"|run\.json|(captions|person_keypoints|panoptic|stuff|image_info)_.*\.json"
 )
 
@@ -35,12 +39,9 @@ class Annotations:
         self.orphans: dict[str, list[str]] = defaultdict(list)  # by split, or "" if unknown
         self.notes: list[str] = []
         self._root, self._places, self._images, self._table = root, places, images, table
-        self._endings: dict[tuple[str, ...], list[Path]] = defaultdict(list)
-        for split, paths in images.items():
-            for path in paths:
-                for ending in _endings(path.relative_to(root).parts):
-                    self._endings[split, *ending].append(path)
-                    self._endings["", *ending].append(path)
+        everywhere = {"": [path for paths in images.values() for path in paths]}
+        self._finders = {split: Finder(own, root) for split, own in (images | everywhere).items()}
+        self._lists: dict[Path, tuple[dict[int, str], str] | None] = {}  # YOLO's, by folder
         files = self._files()
         for suffix in (".json", ".xml", ".txt"):
             chosen = {path: at for path, at in files.items() if path.suffix.lower() == suffix}
@@ -66,7 +67,7 @@ class Annotations:
     def _read(self, files: dict[Path, tuple[str, Path | None]]) -> dict[Path, Drawn]:
         """Files of one suffix."""
         owners, found, unread = self._owners(files), dict[Path, Drawn](), []
-        names = None
+        names = cache(self._yolo_names)
         for path in tqdm(files, "Reading boxes", unit="file", leave=False, disable=None, delay=1):
             split, folder = files[path]
             if path.suffix.lower() != ".txt":
@@ -74,8 +75,7 @@ class Annotations:
             elif path in owners:
                 if owners[path] in self.drawn:
                     continue
-                names = names or self._yolo_names()
-                read = [read_yolo(path, *names)]
+                read = [read_yolo(path, *names(path.parent))]
             else:
                 if folder and {plain(folder.name), plain(folder.parent.name)} & set(BOXES):
                     self.orphans[split].append(str(path))
@@ -83,11 +83,10 @@ class Annotations:
             unread += [path] if read is None else []
             for drawn in read or []:
                 image = self._named(drawn, split) if drawn.image else owners.get(path)
-                if image is None:
-                    self.orphans[split].append(
-                        f"{drawn.image} in {path}" if drawn.image else str(path)
-                    )
-                elif found.setdefault(image, drawn)[2:] != drawn[2:]:
+                if image is None and not drawn.optional:
+                    lost = f"{drawn.image} in {path}" if drawn.image else str(path)
+                    self.orphans[split].append(lost)
+                elif image and found.setdefault(image, drawn)[2:] != drawn[2:]:
                     raise InputError(f"{found[image].file} and {path} give {image} different boxes")
         if unread:
             self.notes.append(f"Not read, as they hold no known format of boxes: {few(unread)}")
@@ -103,30 +102,26 @@ class Annotations:
                 paired, _ = pair(self._images[split], self._places[split].images, paths, folder)
                 owners |= {file: image for image, file in paired.items()}
             else:
-                stems = {path: self._endings.get(("", plain(path.stem)), []) for path in paths}
+                stems = {path: self._finders[""].find(path.stem) for path in paths}
                 owners |= {path: found[0] for path, found in stems.items() if len(found) == 1}
         return owners
 
     def _named(self, drawn: Drawn, split: str) -> Path | None:
-        """The image whose path ends most like the stated one. Its suffix may differ."""
-        stated = PureWindowsPath(drawn.image or "")  # which takes either kind of slash
-        endings = [*_endings(stated.parts), (plain(stated.name),)]
-        found = next(filter(None, (self._endings.get((split, *one)) for one in endings)), [])
-        found = [path for path in found if plain(path.name) == plain(stated.name)] or found
+        found = self._finders[split].find(drawn.image or "")
         if len(found) > 1:
             raise InputError(f"{drawn.image} in {drawn.file} could be {found[0]} or {found[1]}")
         return found[0] if found else None
 
-    def _yolo_names(self) -> tuple[dict[int, str] | None, str]:
-        """YOLO's classes by number, and what to say of a number that has no name."""
-        top = folders_in(self._root)
-        folders = [self._root, *(top[name] for name in BOXES if name in top)]
-        for folder in folders + [one for place in self._places.values() for one in place.boxes]:
-            files = files_in(folder)
-            lists = [name for name in files if name.endswith((".yaml", ".yml"))]
-            for name in sorted(lists, key=lambda name: name != "data.yaml") + list(_NAME_LISTS):
-                if name in files and (names := read_yolo_names(files[name])):
-                    return names, f"is not in {files[name]}"
+    def _yolo_names(self, own: Path) -> tuple[dict[int, str] | None, str]:
+        """The classes by number in this folder, and what to say of a number that has no name."""
+        near = [one for name, one in folders_in(self._root).items() if name in BOXES]
+        near += [one for place in self._places.values() for one in place.boxes]
+        above = (self._root / one for one in own.relative_to(self._root).parents)
+        for folder in (self._root, own, *above, *near):
+            if folder not in self._lists:
+                self._lists[folder] = _names_in(folder)
+            if found := self._lists[folder]:
+                return found
         if self._table is None:
             return None, ""
         # YOLO usually numbers its classes apart from masks, so only things' ids are believed.
@@ -139,7 +134,10 @@ class Annotations:
         }, "is no thing in the class table: list YOLO's classes in classes.txt, one a line"
 
 
-def _endings(parts: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """A path without its suffix, then without its first folder too, and so on."""
-    words = (*map(plain, parts[:-1]), *(plain(Path(name).stem) for name in parts[-1:]))
-    return [words[start:] for start in range(len(words))]
+def _names_in(folder: Path) -> tuple[dict[int, str], str] | None:
+    files = files_in(folder)
+    lists = [name for name in files if name.endswith((".yaml", ".yml"))]
+    for name in sorted(lists, key=lambda name: name != "data.yaml") + list(_NAME_LISTS):
+        if name in files and (names := read_yolo_names(files[name])):
+            return names, f"is not in {files[name]}"
+    return None

@@ -60,6 +60,29 @@ def model_table(classes: list[LabelClass]) -> list[Entry]:
     ]
 
 
+def with_background(classes: list[LabelClass], entries: list[Entry]) -> list[LabelClass]:
+    """A background is none of the other classes. As void, it would hide false finds of them."""
+    ours, theirs = ({key(one.name) for one in side} for side in (classes, entries))
+    wanted = BACKGROUND in theirs - ours and len(classes) < MOST
+    return [*classes, LabelClass(BACKGROUND, (0, 0, 0))] if wanted else classes
+
+
+def counted_as(
+    entries: list[Entry], labels: list[int], classes: list[LabelClass]
+) -> dict[int, int]:
+    """For each class that no row is read as, the class of the row that takes it in, if any.
+
+    Where the masks' cars include trucks, a model that says truck is right.
+    """
+    rows = {one.name: n for one, n in zip(entries, labels, strict=True) if n != UNLABELLED}
+    names, found = list(rows), {}
+    for index in sorted(set(range(len(classes))) - set(labels)):
+        wider = (class_id(name, names, pixels=True) for name in (classes[index].name, BACKGROUND))
+        if (row := next((row for row in wider if row is not None), None)) is not None:
+            found[index] = rows[names[row]]
+    return found
+
+
 def mask_labels(
     entries: list[Entry], classes: list[LabelClass], root: object
 ) -> tuple[list[int], list[str]]:

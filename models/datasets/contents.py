@@ -1,8 +1,7 @@
 """A dataset's frames and splits, and the name of its layout."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from ...stream.errors import InputError
 from ...stream.video.stills import is_image
@@ -11,11 +10,12 @@ from .annotations import Annotations
 from .dataset import Item
 from .folders import ALL, Place, files_in, files_under, folders_in, split_named
 from .names import few, plain
-from .pairing import mask_files, named_images, pair
+from .pairing import Finder, mask_files, masks_of, named_images, pair
 from .tables import Entry, read_text
 
 SEGNET, CITYSCAPES, KITTI, PLAIN = "SegNet", "Cityscapes", "KITTI", "plain"
 ORIGINAL, KAGGLE, FASTAI = "CamVid", "Kaggle", "fastai"
+_LISTS = ("val.txt", "valid.txt", "validation.txt", "test.txt")
 
 
 def layout_of(places: dict[str, Place], table: Path | None) -> str:
@@ -54,7 +54,7 @@ def gather(
         images = list(names[split])
         masks, instances = dict[Path, Path](), dict[Path, Path]()
         if place.masks:
-            masks, orphans = pair(images, place.images, mask_files(place.masks), place.masks)
+            masks, orphans = pair(images, place.images, masks_of(place, root), place.masks)
             boxes.orphans[split] += map(str, orphans)
             instances = _instances(images, place.images, place.masks, layout)
         files = instances | {
@@ -62,17 +62,11 @@ def gather(
         }
         items = [Item(name, p, masks.get(p), files.get(p)) for p, name in names[split].items()]
         # Cityscapes' test masks mark only the car's own bonnet and the borders.
-        if not (place.masks or files or boxes.orphans[split]) or (layout, split) == (
-            CITYSCAPES,
-            "test",
-        ):
+        withheld = layout == CITYSCAPES and split == "test"
+        if withheld or not (place.masks or files or boxes.orphans[split]):
             contents.unlabelled.append(split)
             continue
-        if (
-            not place.masks
-            and files
-            and all(file.suffix.lower() == ".txt" for file in files.values())
-        ):
+        if not place.masks and {file.suffix.lower() for file in files.values()} == {".txt"}:
             if bare := [item.image for item in items if not item.boxes]:  # as YOLO allows
                 contents.notes.append(f"Images with no YOLO file are left out: {few(bare)}")
             items = [item for item in items if item.boxes]
@@ -144,22 +138,25 @@ def _resplit(contents: Contents, layout: str) -> None:
 
 def _listed(root: Path, items: list[Item]) -> dict[Item, str | None]:
     """By lists such as fastai's valid.txt or Pascal VOC's. Images in neither are for training."""
-    sets = folders_in(root).get("imagesets")
-    files = files_in(folders_in(sets).get("main", sets) if sets else root)
-    known: dict[str, list[Item]] = defaultdict(list)
-    for item in items:
-        known[plain(item.image.stem)].append(item)
-        known[plain(item.image.name)].append(item)
-    listed: dict[Item, str | None] = {}
-    for path in (files[name] for name in ("val.txt", "valid.txt", "test.txt") if name in files):
-        lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
-        found = {line: known[plain(PureWindowsPath(line).name)] for line in lines}
+    folders = folders_in(sets) if (sets := folders_in(root).get("imagesets")) else {}
+    tasks = ["segmentation", "main"] if any(item.mask for item in items) else ["main"]
+    files = files_in(next((folders[task] for task in tasks if task in folders), sets or root))
+    by_image, listed = {item.image: item for item in items}, dict[Item, str | None]()
+    finder = Finder(by_image, root)
+    for path in (files[name] for name in _LISTS if name in files):
+        found = {name: finder.find(name) for name in _image_names(path)}
         if missing := [line for line, some in found.items() if not some]:
             raise InputError(f"{path} names images that are missing: {few(missing)}")
         if vague := [line for line, some in found.items() if len(some) > 1]:
             raise InputError(f"{path} has names that several images share: {few(vague)}")
-        listed |= {some[0]: split_named(path.stem) for some in found.values()}
+        listed |= {by_image[some[0]]: split_named(path.stem) for some in found.values()}
     return {item: listed.get(item, "train") for item in items} if listed else {}
+
+
+def _image_names(path: Path) -> list[str]:
+    """One a line. Its mask's may follow it, as in SegNet's lists."""
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    return [first if is_image(Path(first := line.split()[0])) else line for line in lines]
 
 
 def _by_box_file(items: list[Item], boxes: Annotations) -> dict[Item, str | None]:

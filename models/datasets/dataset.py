@@ -10,8 +10,9 @@ from tqdm import tqdm
 
 from ...stream.errors import InputError
 from ..labelclass import LabelClass
-from .boxfiles import Drawn
 from .cityscapes import read_instances
+from .drawn import Drawn
+from .folders import split_named
 from .legend import Legend
 from .names import few
 from .photos import MisfitError, Photo
@@ -40,8 +41,10 @@ class Dataset:
     orphans: dict[str, list[str]] = field(default_factory=dict)  # labels with no image, by split
     unlabelled: tuple[str, ...] = ()  # splits that have only images
     notes: list[str] = field(default_factory=list)
+    counted_as: dict[int, int] = field(default_factory=dict)  # classes that masks do not tell apart
 
     def split(self, name: str) -> list[Item]:
+        name = split_named(name) or name  # its folder may be valid/ or training/
         if name not in self.splits:
             lack = f"no labels for its {name}" if name in self.unlabelled else f"no {name}"
             raise InputError(f"{self.root} has {lack} split, only {', '.join(self.splits)}")

@@ -22,8 +22,10 @@ MASKS = (
 )
 BOXES = ("annotations", "labels", "boxes")
 BOX_SUFFIXES = (".json", ".xml", ".txt")
+MASK_BESIDE = "_mask"  # ends the name of a mask that lies among the images, as Roboflow's do
 
 _SPLIT = r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?:20\d\d)?"
+_SPLIT_FOLDER = rf"{_SPLIT}(?:_images)?|obj_{_SPLIT}_data"  # the last is CVAT's, for YOLO
 _CLUTTER = ("__macosx", "@eadir")
 
 
@@ -33,6 +35,10 @@ class Place(NamedTuple):
     images: Path
     masks: Path | None
     boxes: list[Path]
+
+    def is_mask(self, image: Path) -> bool:
+        """Whether a file in the folder of images is a mask."""
+        return self.masks == self.images and plain(image.stem).endswith(MASK_BESIDE)
 
 
 def locate(given: Path) -> tuple[Path, dict[str, Place]]:
@@ -101,17 +107,29 @@ def _places(root: Path) -> dict[str, Place]:
     inner = _splits(folders_in(images)) if images else {}
     places = {}
     for split, folder in (inner or _splits(top)).items():
-        name = plain(folder.name)
+        name = plain(folder.name).removesuffix("_images")
         beside = _pick(top, [f"{name}annot", f"{name}_labels", f"{name}_masks"])
         pictures = [*_pick(folders_in(folder), IMAGES), folder][0]
         if _has_images(pictures):
             masks, boxes = (beside + _either_way(top, folder, split, n) for n in (MASKS, BOXES))
             places[split] = _place(pictures, masks, [*boxes, folder])
+    if images and not inner and not _are_splits(root, places, images):
+        places = {}
     if places:
         return {split: places[split] for split in ("train", "val", "test") if split in places}
     if images or any(map(is_image, files_in(root).values())):
         return {ALL: _place(images or root, _pick(top, MASKS), _pick(top, BOXES))}
     return {}
+
+
+def _are_splits(root: Path, places: dict[str, Place], images: Path) -> bool:
+    """Beside a folder of `images`, a test/ of pictures that have no labels is no split."""
+    others = {split: place for split, place in places.items() if place.images != images}
+    named = {split_named(file.stem) for file in shared_files(root)}
+    return any(
+        place.masks or split in named or _has_boxes(_box_files(place))
+        for split, place in others.items()
+    )
 
 
 def _either_way(top: dict[str, Path], own: Path, split: str, names: Iterable[str]) -> list[Path]:
@@ -121,7 +139,10 @@ def _either_way(top: dict[str, Path], own: Path, split: str, names: Iterable[str
 
 
 def _place(images: Path, masks: list[Path], boxes: list[Path]) -> Place:
-    return Place(images, next(filter(_has_images, masks), None), [*boxes, images])
+    found = next(filter(_has_images, masks), None)
+    stems = {plain(file.stem) for file in files_in(images).values() if is_image(file)}
+    among = any(stem + MASK_BESIDE in stems for stem in stems)
+    return Place(images, found or (images if among else None), [*boxes, images])
 
 
 def _pick(folders: dict[str, Path], names: Iterable[str]) -> list[Path]:
@@ -131,7 +152,7 @@ def _pick(folders: dict[str, Path], names: Iterable[str]) -> list[Path]:
 def _splits(folders: dict[str, Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for name, folder in folders.items():
-        split = split_named(name) if re.fullmatch(_SPLIT, name) else None
+        split = split_named(name) if re.fullmatch(_SPLIT_FOLDER, name) else None
         if split and found.setdefault(split, folder) != folder:
             raise InputError(f"both {found[split]} and {folder} could be the {split} split")
     return found
@@ -151,10 +172,16 @@ def _is_labelled(root: Path, places: dict[str, Place]) -> bool:
         stems = {file.stem for file in files if is_image(file)}
         files = [file for file in files if file.suffix.lower() != ".txt" or file.stem in stems]
     else:
-        files = [
-            file for place in places.values() for one in place.boxes for file in files_under(one)
-        ]
+        files = [file for place in places.values() for file in _box_files(place)]
         files += shared_files(root)
+    return _has_boxes(files)
+
+
+def _box_files(place: Place) -> Iterator[Path]:
+    return (file for folder in place.boxes for file in files_under(folder))
+
+
+def _has_boxes(files: Iterable[Path]) -> bool:
     return any(file.suffix.lower() in BOX_SUFFIXES for file in files)
 
 

@@ -1,12 +1,21 @@
 """Opening a dataset from its folder alone."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ...stream.errors import InputError
 from ..labelclass import LabelClass
 from . import camvid, cityscapes
-from .classes import box_classes, box_labels, classes_of, mask_labels, model_table
+from .classes import (
+    box_classes,
+    box_labels,
+    classes_of,
+    counted_as,
+    mask_labels,
+    model_table,
+    with_background,
+)
 from .contents import CITYSCAPES, KITTI, ORIGINAL, SEGNET, gather, layout_of
 from .dataset import Dataset
 from .folders import Place, files_in, locate
@@ -16,12 +25,8 @@ from .tables import Entry, read_table
 
 USERS_TABLE = "classes.csv"
 TABLES = (
-    USERS_TABLE,
-    "label_map.csv",
-    "class_dict.csv",
-    "label_colors.txt",
-    "codes.txt",
-    "run.json",
+    *(USERS_TABLE, "_classes.csv", "label_map.csv", "class_dict.csv"),
+    *("label_colors.txt", "codes.txt", "labelmap.txt", "class_names.txt", "run.json"),
 )
 
 
@@ -35,7 +40,10 @@ class _Meaning(NamedTuple):
 
 
 def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> Dataset:
-    """The dataset in `root`. With a model's `classes`, its labels are read as ids of those."""
+    """The dataset in `root`. With a model's `classes`, its labels are read as ids of those.
+
+    If its masks have a background and the model has none, that is one more class, at the end.
+    """
     given, models = Path(root), classes
     root, places = locate(given)
     file = _table_file([root, given], places)
@@ -50,6 +58,7 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
         else:
             meaning = _unstated(root, layout, masks, models)
         classes = models or meaning.usual or classes_of(meaning.table, boxed, file or root)
+        classes = with_background(classes, meaning.table)
         labels, remarks = mask_labels(meaning.table, classes, root)
         notes += filter(None, [meaning.note, *remarks])
     elif boxed:
@@ -82,14 +91,23 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
         contents.orphans,
         tuple(contents.unlabelled),
         notes,
+        counted_as(meaning.table, labels, classes),
     )
 
 
 def _table_file(roots: list[Path], places: dict[str, Place]) -> Path | None:
+    """At the top, or else with the masks. Where each split has its own, they must agree."""
     masks = [place.masks for place in places.values() if place.masks]
-    beside = [folder for one in masks for folder in (one, one.parent, one.resolve().parent)]
-    files = [files_in(folder) for folder in dict.fromkeys(roots + beside)]
-    return next((own[name] for name in TABLES for own in files if name in own), None)
+    searches = [[*roots, one, one.parent, one.resolve().parent] for one in masks] or [roots]
+    listed = cache(files_in)
+    for name in TABLES:
+        near = ([listed(one).get(name) for one in folders] for folders in searches)
+        if found := list(filter(None, (next(filter(None, files), None) for files in near))):
+            for other in found:
+                if other != found[0] and read_table(other) != read_table(found[0]):
+                    raise InputError(f"{found[0]} and {other} differ: keep one {USERS_TABLE}")
+            return found[0]
+    return None
 
 
 def _stated(table: list[Entry], file: Path, models: list[LabelClass] | None) -> _Meaning:
@@ -109,7 +127,9 @@ def _unstated(
     if layout == ORIGINAL:
         raise InputError(f"{root} needs CamVid's label_colors.txt, which is a separate download")
     if layout == SEGNET:
-        return _Meaning(model_table(camvid.CLASSES), "CamVid's 11 classes", camvid.CLASSES)
+        source, known = "CamVid's 11 classes", camvid.standard_split(masks[0].stem)
+        note = None if known else f"With no {USERS_TABLE}, the masks are read as {source}"
+        return _Meaning(model_table(camvid.CLASSES), source, camvid.CLASSES, note)
     if layout in (CITYSCAPES, KITTI):
         table = cityscapes.SCORED if _has_train_ids(masks[0]) else cityscapes.LABELS
         return _Meaning(table, "Cityscapes' labels", classes_of(cityscapes.SCORED, (), root))

@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import Enum
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from .masks import BLACK, PALETTE, Runs, Value, kind_of, read_mask
 from .names import BACKGROUND
 from .tables import MAX_ID, Entry
 
-SAMPLE = 16  # masks
+SAMPLE = 16  # masks that are not blank
 WHITE = (255, 255, 255)
 _STRAY = -1
 
@@ -36,6 +36,7 @@ class Reading(NamedTuple):
     labels: np.ndarray  # (keys,) uint8
     unknown: dict[str, int]  # pixels by value, as a message would name it
     black: int  # pixels that are void only because the table does not list black
+    renumbered: bool  # whether its palette's indices would give other classes than its colours
 
 
 class Legend:
@@ -54,7 +55,9 @@ class Legend:
     def read(self, path: Path) -> Reading:
         kind, runs, values = read_mask(path)
         if kind not in self._ways:
-            self._ways[kind] = self._choose(kind)
+            way = self._choose(kind, SAMPLE)
+            # White could also be void around a rare class 1, which only all the masks would show.
+            self._ways[kind] = self._choose(kind, len(self._masks)) if way == _By.BINARY else way
         by, labels, unknown, black = self._ways[kind], [], Counter[str](), 0
         for value, count in zip(values, runs.counts().tolist(), strict=True):
             if by == _By.COLOUR and value.colour in self._shared:
@@ -68,7 +71,11 @@ class Legend:
             elif by == _By.COLOUR and value.colour == BLACK and BLACK not in self._colours:
                 black += count
             labels.append(UNLABELLED if label == _STRAY else label)
-        return Reading(runs, np.array(labels, np.uint8), unknown, black)
+        renumbered = (kind, by) == (PALETTE, _By.COLOUR) and any(
+            self._ids.get(value.number, label) != label != UNLABELLED
+            for value, label in zip(values, labels, strict=True)
+        )
+        return Reading(runs, np.array(labels, np.uint8), unknown, black, renumbered)
 
     def _by_colour(self, value: Value, kind: str) -> int:
         padding = kind == PALETTE and value.number == UNLABELLED
@@ -84,13 +91,23 @@ class Legend:
             return self._ids[int(number == 255)] if number in (0, 255) else _STRAY
         return self._ids.get(number, UNLABELLED if number in (UNLABELLED, MAX_ID) else _STRAY)
 
-    def _choose(self, kind: str) -> _By:
-        shuffled = random.Random(0).sample(self._masks, len(self._masks))
-        seen, repeats = Counter[Value](), False
-        for path in islice((path for path in shuffled if kind_of(path) == kind), SAMPLE):
-            _, runs, values = read_mask(path)
-            seen.update(dict(zip(values, runs.counts().tolist(), strict=True)))
-            repeats |= kind == PALETTE and _repeats_a_colour(values)
+    def _sample(self, kind: str, most: int) -> tuple[Counter[Value], bool]:
+        """Pixels by value, and whether a palette gave two indices one colour.
+
+        Blank masks tell nothing, and most are blank where a class is rare.
+        """
+        seen, repeats, telling = Counter[Value](), False, 0
+        for path in random.Random(0).sample(self._masks, len(self._masks)):
+            if kind_of(path) == kind:
+                _, runs, values = read_mask(path)
+                seen.update(dict(zip(values, runs.counts().tolist(), strict=True)))
+                repeats |= kind == PALETTE and _repeats_a_colour(values)
+                if (telling := telling + (len(values) > 1)) == most:
+                    break
+        return seen, repeats
+
+    def _choose(self, kind: str, most: int) -> _By:
+        seen, repeats = self._sample(kind, most)
         if repeats:
             return _By.NUMBER
         telling = {value: count for value, count in seen.items() if value.colour != BLACK}
@@ -100,7 +117,9 @@ class Legend:
         if colours - white * (WHITE in self._colours and greys > 0) > greys:  # 255 may be void
             return _By.COLOUR
         others = sum(telling.values()) - white - greys  # soft edges also hold a few 1s
-        if self._ids.keys() == {0, 1} and greys <= others < white:
+        classes = {number for number, label in self._ids.items() if label != UNLABELLED}
+        binary = classes <= {0, 1} <= self._ids.keys() and UNLABELLED not in self._ids
+        if binary and greys <= others < white:
             return _By.BINARY
         if kind != PALETTE:
             coloured = sum(n for value, n in telling.items() if value.grey is None)

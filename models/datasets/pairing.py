@@ -1,8 +1,9 @@
-"""Which mask belongs to which image."""
+"""Which image a mask, a file of boxes or a stated name belongs to."""
 
 import re
 from collections import Counter, defaultdict
-from pathlib import Path
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
 
 from ...stream.errors import InputError
 from ...stream.video.stills import is_image, natural
@@ -19,11 +20,16 @@ _MASK_TAG = re.compile(
 
 def named_images(place: Place, root: Path) -> dict[Path, str]:
     """A split's images in natural order, each with a name of its own."""
-    files = files_in(root).values() if place.images == root else files_under(place.images)
-    stems = {path: _stem(path, place.images) for path in files if is_image(path)}
+    stems = {p: _stem(p, place.images) for p in _pictures(place, root) if not place.is_mask(p)}
     counts = Counter(map(plain, stems.values()))
     names = {p: stem + p.suffix * (counts[plain(stem)] > 1) for p, stem in stems.items()}
     return dict(sorted(names.items(), key=lambda pair: (pair[0].parent, natural(pair[0]))))
+
+
+def masks_of(place: Place, root: Path) -> list[Path]:
+    if not place.masks or place.masks == place.images:
+        return list(filter(place.is_mask, _pictures(place, root)))
+    return mask_files(place.masks)
 
 
 def mask_files(folder: Path) -> list[Path]:
@@ -57,6 +63,35 @@ def pair(
         elif paired.setdefault(owners[0], file) != file:
             raise InputError(f"both {paired[owners[0]]} and {file} belong to {owners[0]}")
     return paired, orphans
+
+
+class Finder:
+    """Finds images by a path that a file states, which may be another machine's."""
+
+    def __init__(self, images: Iterable[Path], root: Path) -> None:
+        self._images: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for image in images:
+            for ending in _endings(*image.relative_to(root).parent.parts, image.stem):
+                self._images[ending].append(image)
+
+    def find(self, stated: str) -> list[Path]:
+        """Those whose paths end most like it. Its suffix may differ, or be left off."""
+        path = PureWindowsPath(stated)  # which takes either kind of slash
+        stems = [path.stem, path.name] if is_image(Path(path.name)) else [path.name, path.stem]
+        endings = (ending for stem in stems for ending in _endings(*path.parent.parts, stem))
+        found = next(filter(None, map(self._images.get, endings)), [])
+        return [image for image in found if plain(image.name) == plain(path.name)] or found
+
+
+def _endings(*parts: str) -> list[tuple[str, ...]]:
+    """A path, then that without its first folder, and so on."""
+    words = tuple(map(plain, parts))
+    return [words[start:] for start in range(len(words))]
+
+
+def _pictures(place: Place, root: Path) -> Iterable[Path]:
+    files = files_in(root).values() if place.images == root else files_under(place.images)
+    return filter(is_image, files)
 
 
 def _stem(path: Path, folder: Path) -> str:

@@ -34,12 +34,14 @@ class Census:
         self._unknown: dict[str, Path] = {}  # each value, and the first mask that holds it
         self._refused, self._strays, self._black = 0, Counter[Path](), 0
         self._turned, self._emptied = dict[Path, None](), list[Path]()
+        self._renumbered: list[Path] = []
 
     def add_mask(self, path: Path, photo: Photo, reading: Reading) -> None:
         photo.is_sideways(reading.runs.shape, path)
         self._note_turn(photo)
         np.add.at(self._pixels, reading.labels, reading.runs.counts())
         self._black += reading.black
+        self._renumbered += [path] * reading.renumbered
         area, unknown = photo.width * photo.height, Counter(reading.unknown)
         large = [
             v for v, count in unknown.most_common() if count > max(STRAY_VALUE * area, STRAY_PIXELS)
@@ -76,6 +78,11 @@ class Census:
         if self._black:
             share = self._black / self._pixels.sum()
             notes.append(f"Black is not in {table}, so it is void: {share:.1%} of the pixels")
+        if self._renumbered:
+            notes.append(
+                f"Palettes are read by colour, though their indices are other ids of {table}:"
+                f" {few(self._renumbered)}. To read the indices, take the colours out of the table"
+            )
         if self._emptied:
             notes.append(f"Boxes with no area inside the image are left out: {few(self._emptied)}")
         if self._turned:

@@ -18,7 +18,7 @@ MAX_BYTES = 1 << 20
 MAX_ID = 65535
 
 _COLUMNS = {
-    "id": ("id", "index", "value", "classid", "labelid", "cityscapesid"),
+    "id": ("id", "index", "value", "pixelvalue", "classid", "labelid", "cityscapesid"),
     "name": ("name", "classname", "classnames", "labelname", "class", "label"),
     "r": ("r", "red"),
     "g": ("g", "green"),
@@ -41,16 +41,16 @@ class Entry(NamedTuple):
 
 
 def read_table(path: Path) -> list[Entry]:
-    """A CSV table, CamVid's label_colors.txt, a list of names, or the classes of a run.json."""
+    """CSV, CamVid's label_colors.txt, CVAT's labelmap.txt, a list of names, or a run.json."""
     text = read_text(path)
     try:
         if path.suffix.lower() == ".json":
             entries = entries_of(msgspec.json.decode(text, type=_Run).classes)
         elif path.suffix.lower() == ".csv":
             entries = _spreadsheet(text)
-        elif path.stem.lower() == "label_colors":
-            lines = [line for line in text.splitlines() if line.strip()]
-            entries = [_colour_line(line, number) for number, line in enumerate(lines)]
+        elif read := {"label_colors": _colour_line, "labelmap": _cvat_line}.get(path.stem.lower()):
+            lines = [line for line in _names(text) if not line.startswith("#")]
+            entries = [read(line, number) for number, line in enumerate(lines)]
         else:
             entries = [Entry(name, number) for number, name in enumerate(_names(text))]
     except (ValueError, csv.Error, msgspec.DecodeError) as error:
@@ -89,7 +89,14 @@ def _names(text: str) -> list[str]:
 def _colour_line(line: str, number: int) -> Entry:
     if len(words := line.split()) < 4:
         raise ValueError(f"{line.strip()!r} is not R G B NAME")
-    return Entry(tidy(" ".join(words[3:])), number, _colour(words[:3]))
+    return Entry(" ".join(words[3:]), number, _colour(words[:3]))
+
+
+def _cvat_line(line: str, number: int) -> Entry:
+    if not (found := re.fullmatch(r"([^:]+)(?::(?:(\d+), ?(\d+), ?(\d+))?(?::.*)?)?", line)):
+        raise ValueError(f"{line!r} is not NAME:R,G,B::")
+    name, *channels = found.groups()
+    return Entry(name.strip(), number, _colour(channels) if channels[0] else None)
 
 
 def _spreadsheet(text: str) -> list[Entry]:

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 from scenelabel.launch import evaluate as command
 from scenelabel.launch.cli import _parser
 from scenelabel.launch.plan import make_plan
+from scenelabel.models.datasets.camvid import CLASSES
 from scenelabel.models.datasets.dataset import Item
 from scenelabel.models.datasets.metrics import Confusion
 from scenelabel.models.datasets.street import Street
@@ -73,19 +75,20 @@ def test_scores_outlive_a_report_that_cannot_be_written(evaluated, capsys, monke
 
 def test_items_anywhere_meet_their_own_truth_and_a_damaged_one_is_named(tmp_path):
     class Drawn(dict):
-        labels = dict.__getitem__
+        labels, classes = dict.__getitem__, CLASSES
+        counted_as = MappingProxyType({0: 1})  # the truth has the sky among its buildings
 
     dataset, seen = Drawn(), []
     for seed, name in enumerate(["b/10.png", "b/9.jpg", "a/deep/10.png", "a/deep/11.png"]):
         drawn, path = Street(seed, 320 + 16 * seed, 180).draw(0.5), tmp_path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(drawn.image).save(path)
-        dataset[Item(name, path, path)] = drawn.labels
+        dataset[Item(name, path, path)] = np.maximum(drawn.labels, 1)
     path.write_bytes(path.read_bytes()[:999])
     items = [Item("boxes only", tmp_path / "absent.png", None), *dataset]
 
     def observe(item, truth, labels):
-        seen.append((item.name, np.mean(truth == labels) > 0.8))
+        seen.append((item.name, labels.min() == 1 and np.mean(truth == labels) > 0.8))
 
     with pytest.raises(InputError, match=f"cannot read {path}"):
         command.evaluate(make_plan(), dataset, items, observe=observe)

@@ -13,6 +13,13 @@ CVAT = """<annotations><image name="a.jpg" width="30" height="20">
 <box label="cone" xtl="6" ytl="1" xbr="12" ybr="13" rotation="90"/><tag label="day"/>
 <polygon label="person" points="0,10;30,10;15,20"/></image></annotations>"""
 
+TRACKS = """<annotations><meta><job><size>3</size><start_frame>7</start_frame>
+<frame_filter>step=5</frame_filter></job>
+<original_size><width>60</width><height>40</height></original_size></meta>
+<track label="cone"><ellipse frame="12" cx="18" cy="14" rx="6" ry="12" rotation="90"/></track>
+<track label="person"><box frame="12" outside="0" xtl="0" ytl="20" xbr="60" ybr="40"/>
+<box frame="17" outside="1" xtl="0" ytl="20" xbr="60" ybr="40"/></track></annotations>"""
+
 
 def coco(name="a.jpg", size=(60, 40)):
     """Drawn on a copy of twice the size."""
@@ -36,6 +43,7 @@ def coco(name="a.jpg", size=(60, 40)):
         ("JPEGImages/a.jpg", {"Annotations/a.xml": VOC}),
         ("a.jpg", {"a.xml": VOC.encode("utf-16")}),
         ("images/a.jpg", {"boxes/task.xml": CVAT}),
+        ("images/frame_000012.PNG", {"annotations.xml": TRACKS}),
         ("images/a.jpg", {"labels/a.txt": YOLO, "labels/classes.txt": "person\r\ncone\r\n"}),
         ("obj_train_data/a.jpg", {"obj_train_data/a.txt": YOLO, "obj.names": "person\ncone"}),
         ("images/train/a.jpg", {"labels/train/a.txt": YOLO, "data.yaml": "names: [person, cone]"}),
@@ -70,6 +78,23 @@ def test_frames_have_a_mask_or_boxes_or_both(folder):
     assert "Boxes of none of the classes are left out: person" in survey.notes
     (folder.root / "classes.csv").unlink()
     folder.refuses("name the masks' classes in classes.csv")
+
+
+def test_a_tracked_video_s_frames_may_have_no_objects(folder):
+    folder.images(*(f"images/frame_{number:06}.png" for number in (7, 12, 17)))
+    folder.put("annotations.xml", TRACKS)
+    assert list(folder.boxes().values()) == [[], BOXES, []]
+    folder.images("images/frame_000008.png")
+    folder.refuses(r"no mask or boxes: \S+frame_000008.png$")
+
+
+@pytest.mark.parametrize("place", ["obj_{}_data", "images/{}"])
+def test_each_split_s_yolo_files_go_by_its_own_names(folder, place):
+    for split, listed in {"Train": "cone\nbus", "Validation": "bus\ncone"}.items():
+        folder.images(f"{place.format(split)}/a.jpg")
+        folder.put(f"{place.format(split)}/a.txt", "0 0.5 0.5 1 1")
+        folder.put(f"{place.format(split)}/classes.txt", listed)
+    assert folder.boxes() == {"train/a": [("cone", 0, 0, 30, 20)], "val/a": [("bus", 0, 0, 30, 20)]}
 
 
 def test_one_name_in_two_splits(folder):

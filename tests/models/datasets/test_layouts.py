@@ -17,6 +17,7 @@ CAMVID = {
     "Truck_Bus": (192, 128, 192),
     "Void": (0, 0, 0),
 }
+WIDE = ["car", "truck", "traffic light", "traffic sign", "sky"]
 GROUPED = [None, "road", "sky", "car", None]
 FRAMES = {"0001TP_008520": "train", "0016E5_07959": "val", "0001TP_008550": "test"}
 
@@ -34,6 +35,8 @@ def names(dataset):
         ("{}/Images/a.jpg", "{}/Masks/a_mask.png"),
         ("{}/a.jpg", "{}/masks/a.jpg.png"),
         ("{}/images/a.jpg", "{}/labels/a-label.tif"),
+        ("{}_images/a.jpg", "{}_masks/a.png"),
+        ("{}/a.jpg", "{}/a_mask.png"),
     ],
 )
 def test_splits_either_way_round(folder, image, mask):
@@ -43,7 +46,7 @@ def test_splits_either_way_round(folder, image, mask):
         folder.put(mask.format(split), folder.bands(*bands))
     dataset, _ = folder.open()
     assert names(dataset) == {"train": ["a"], "val": ["a"]}
-    assert [dataset.labels(dataset.split(split)[0])[0, 0] for split in ("train", "val")] == [0, 1]
+    assert [dataset.labels(dataset.split(split)[0])[0, 0] for split in ("train", "valid")] == [0, 1]
     with pytest.raises(InputError, match="has no test split, only train, val"):
         dataset.split("test")
 
@@ -52,7 +55,8 @@ def test_segnet_has_camvids_classes(folder):
     folder.images("test/a.png")
     folder.put("testannot/a.png", folder.bands(0, 10, 11))
     assert folder.read() == {"a": ["sky", "bicyclist", None]}
-    assert folder.open()[0].classes == CLASSES
+    dataset, survey = folder.open()
+    assert dataset.classes == CLASSES and "read as CamVid's 11" in survey.notes[0]
 
 
 def test_clutter_is_ignored_and_names_come_in_natural_order(folder):
@@ -175,6 +179,61 @@ def test_unpaired_files_and_wrong_sizes_are_named(folder):
     folder.refuses(r"sizes differ: \S+0.png is 15x10 but 0.png is 30x20$")
     folder.put("masks/0_mask.png", folder.bands(0))
     folder.refuses(r"both \S+0.png and \S+0_mask.png belong to")
+
+
+def test_roboflows_masks_and_tables_lie_among_the_images(folder):
+    for split in ("train", "valid"):
+        folder.images(f"{split}/{split}_jpg.rf.1f.jpg")
+        folder.put(f"{split}/{split}_jpg.rf.1f_mask.png", folder.bands(2, 0))
+        folder.put(f"{split}/_classes.csv", "Pixel Value, Class\n0, background\n1, bus\n2, cone")
+    assert list(folder.read().values()) == [["cone", "background"]] * 2
+    folder.put("valid/_classes.csv", "Pixel Value, Class\n0, background\n1, cone\n2, bus")
+    folder.refuses(r"train/_classes.csv and \S+valid/_classes.csv differ")
+
+
+@pytest.mark.parametrize(
+    ("table", "text"),
+    [
+        ("labelmap.txt", "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncar:128,0,0::\n"),
+        ("class_names.txt", "_background_\ncar"),
+    ],
+)
+def test_voc_masks_as_cvat_and_labelme_export_them(folder, table, text):
+    mask = Image.fromarray(folder.bands(1, 0))
+    mask.putpalette([0, 0, 0, 128, 0, 0])
+    for name in ("a", "a.1"):
+        folder.images(f"JPEGImages/{name}.jpg")
+        folder.put(f"SegmentationClass/{name}.png", mask)
+    folder.put(table, text)
+    folder.put("ImageSets/Segmentation/Validation.txt", "a.1\n")
+    assert names(folder.open()[0]) == {"train": ["a"], "val": ["a.1"]}
+    assert folder.read(CLASSES)["a"] == ["car", "background"]
+
+
+@pytest.mark.parametrize("line", ["./images/y/a.jpg", "C:\\set\\y\\a.png masks\\x\\b.png", "y/a"])
+def test_lists_name_images_by_path_and_spare_pictures_are_no_split(folder, line):
+    for name in ("x/a", "y/a"):
+        folder.images(f"images/{name}.jpg", "test/new.jpg")
+        folder.put(f"masks/{name}.png", folder.bands(0, 1))
+    folder.put("val.txt", line)
+    assert names(folder.open()[0]) == {"train": ["x/a"], "val": ["y/a"]}
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("car sign", {"truck": "car", "traffic light": "traffic sign"}),
+        ("car truck sky", {}),
+        ("car background", {"truck": "car"} | dict.fromkeys(WIDE[2:], "background")),
+    ],
+)
+def test_classes_that_the_masks_lack_count_as_those_that_include_them(folder, rows, expected):
+    folder.images("images/a.png")
+    folder.put("masks/a.png", folder.bands(0, 1))
+    folder.put("classes.csv", "\n".join(["name", *rows.split()]))
+    dataset, _ = folder.open([LabelClass(name, (0, 0, 0)) for name in WIDE])
+    known = [one.name for one in dataset.classes]
+    assert {known[ours]: known[true] for ours, true in dataset.counted_as.items()} == expected
 
 
 def test_what_is_no_dataset_is_refused(folder):

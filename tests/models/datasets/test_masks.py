@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from scenelabel.models.datasets import legend
 from scenelabel.models.datasets.camvid import CLASSES
 from scenelabel.models.datasets.masks import Runs
 from scenelabel.stream.outputs.folder import Run, write_run
@@ -57,6 +58,7 @@ def test_runs_agree_with_the_pixels():
         pytest.param("id,name\n0,a\n255,b\n", [[255, 0]], "ba", id="255 as a class"),
         pytest.param(TWO, [[255, 0]], "ba", id="binary"),
         pytest.param(TWO, [np.arange(600).reshape(20, 30) % 30 < 9], "ba", id="1 bit"),
+        pytest.param(TWO + "2,void", [[255, 0]], "ba", id="binary, with a row for void"),
         pytest.param(TWO, [[255, 0], [0, 1]], "-a", id="two classes and void"),
         pytest.param(TWO, [{0: WHITE, 1: BLACK}], "ba", id="binary palette"),
         pytest.param(TABLE, [[BLUE, RED, BLACK]], "ca-", id="RGB"),
@@ -186,3 +188,25 @@ def test_labelled_results_are_a_dataset(folder):
     write_run(folder.root, Run(version="1", settings={}, model={}, classes=CLASSES))
     assert folder.read() == {"a": ["road", None, "car"]}
     assert folder.open()[0].classes == CLASSES
+
+
+@pytest.mark.parametrize(
+    ("table", "rare", "usual", "expected"),
+    [
+        (TWO, [0, 255], [0], ["a", "b"]),
+        (TABLE, [BLACK, GREEN], [BLACK], [None, "b"]),
+        (TWO, [255, 1], [0, 255], [None, "b"]),
+    ],
+)
+def test_a_class_in_one_mask_of_many_is_read(folder, monkeypatch, table, rare, usual, expected):
+    monkeypatch.setattr(legend, "SAMPLE", 1)
+    for place in range(3):
+        fill(folder, table, *(rare if number == place else usual for number in range(3)))
+        assert folder.read()[str(place)] == expected
+
+
+@pytest.mark.parametrize("colours", [(RED, GREEN), (GREEN, RED)])
+def test_a_palette_whose_indices_and_colours_disagree_is_named(folder, colours):
+    fill(folder, TABLE, dict(enumerate(colours)))
+    named = [note for note in folder.open()[1].notes if "by colour" in note and "0.png" in note]
+    assert bool(named) == (colours[0] != RED)
