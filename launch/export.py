@@ -57,7 +57,9 @@ def run(arguments: Namespace) -> None:
 
 
 def _classes(listed: str | None, results: Results) -> set[str]:
-    chosen = list(results.ids) if listed is None else [one.strip() for one in listed.split(",")]
+    if listed is None:
+        return set(results.ids)
+    chosen = [listed] if listed in results.ids else [one.strip() for one in listed.split(",")]
     for name in chosen:
         if name not in results.ids:
             raise InputError(f"no class {name!r}: choose from {', '.join(results.ids)}")

@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL.ExifTags import Base
-
+from ..models.datasets.photos import Photo
 from ..stream.errors import InputError
 from ..stream.outputs.folder import is_ours
 from ..stream.outputs.names import MASKS, OVERLAY
 from ..stream.outputs.resume import fingerprint
 from ..stream.video.decoded import numbered
 from ..stream.video.source import open_source
-from ..stream.video.stills import images_in, is_image, natural, open_image
+from ..stream.video.stills import images_in, is_image, natural
 from .results import Line, Results
-
-TURNED = (5, 6, 7, 8)  # the EXIF orientations that swap an image's sides
 
 
 class Original(NamedTuple):
@@ -33,7 +30,8 @@ def originals(results: Results, source: Path | None = None) -> Iterator[tuple[Li
         if line.objects:
             size = line.objects[0].mask.sides
         elif file.is_file():
-            size = _upright_size(file)
+            photo = Photo.open(file)
+            size = photo.width, photo.height
         size = size or frame_size(results, source)
         yield line, Original(os.fsencode(file.name).decode(errors="replace"), *size)
 
@@ -65,10 +63,7 @@ def _files(results: Results, source: Path | None) -> Iterator[Path]:
     if source and not source.exists():
         raise InputError(f"{source} does not exist")
     if source and (source.is_dir() or is_image(source)):
-        images = images_in(source) if source.is_dir() else [source]
-        if len(images) <= results.last_frame:
-            raise InputError(f"{source} has no frame {results.last_frame}: it is another source")
-        return (images[line.frame] for line in results)
+        return _images(results, source)
 
     def by_number() -> Iterator[Path]:
         return (masks / f"{numbered(line.frame)}.png" for line in results)
@@ -77,15 +72,42 @@ def _files(results: Results, source: Path | None) -> Iterator[Path]:
         return by_number()
     if is_image(was) and results.frames == 1:
         return iter([masks / was.name])
-    ours = sorted(filter(is_ours, masks.glob("*.png")), key=_as_its_image)
-    lost = f"{results.run.source} has moved or changed"
-    named = any(not mask.stem.isdecimal() for mask in ours)
-    if len(ours) == results.frames or (len(ours) > results.frames and not results.complete):
+    ours, lost = _masks(results), f"{results.run.source} has moved or changed"
+    if len(ours) == results.frames:
         print(f"{lost}, so images take their masks' names. --source mends that.", file=sys.stderr)
-        return iter(ours[: results.frames])
-    if named or ("source" in results.run.fingerprints and not _was_video(results.run.source)):
+        return iter(ours)
+    if _are_named(ours) or (
+        "source" in results.run.fingerprints and not _was_video(results.run.source)
+    ):
         raise InputError(f"{lost}, and with it the images' names: give its place with --source")
     return by_number()
+
+
+def _images(results: Results, source: Path) -> Iterator[Path]:
+    """By the frames' numbers. An added or lost image shifts those, so then by the masks' names."""
+    images = images_in(source) if source.is_dir() else [source]
+    if source.is_dir() and fingerprint(source) != results.run.fingerprints.get("source"):
+        named = {image.stem: image for image in images} | {image.name: image for image in images}
+        ours = _masks(results)
+        lost = [mask for mask in ours if mask.stem not in named]
+        if len(ours) == results.frames and not lost:
+            return (named[mask.stem] for mask in ours)
+        if lost and (_are_named(ours) or not _was_video(results.run.source)):
+            raise InputError(f"{source} has no image for {lost[0]}")
+        print(f"{source} is not as it was labelled: its images go by order.", file=sys.stderr)
+    if len(images) <= results.last_frame:
+        raise InputError(f"{source} has no frame {results.last_frame}: it is another source")
+    return (images[line.frame] for line in results)
+
+
+def _masks(results: Results) -> list[Path]:
+    """In order. A run that was cut off may have more masks than lines."""
+    masks = sorted(filter(is_ours, (results.folder / MASKS).glob("*.png")), key=_as_its_image)
+    return masks if results.complete else masks[: results.frames]
+
+
+def _are_named(masks: list[Path]) -> bool:
+    return any(not mask.stem.isdecimal() for mask in masks)
 
 
 def _as_its_image(mask: Path) -> tuple[list[str | int], str]:
@@ -96,9 +118,3 @@ def _as_its_image(mask: Path) -> tuple[list[str | int], str]:
 def _was_video(source: str) -> bool:
     """By its suffix. The demo's source has a title in brackets."""
     return Path(source).suffix[1:2].isalpha() or source.startswith("<")
-
-
-def _upright_size(file: Path) -> tuple[int, int]:
-    with open_image(file) as image:
-        turned = image.getexif().get(Base.Orientation) in TURNED
-        return (image.height, image.width) if turned else image.size

@@ -131,6 +131,10 @@ def test_images_are_named_as_the_source_or_else_as_the_masks(label, capsys):
     shutil.copytree("images", "moved")
     shutil.copy("images/a1.jpg", "images/a0.jpg")  # which would shift every name
     assert named() == [("a2.png", 91, 50), *originals[1:]] and "--source" in capsys.readouterr().err
+    assert named("--source", "images") == originals
+    Path("images/a10.png").unlink()
+    with pytest.raises(InputError, match=r"no image for \S+a10.png"):
+        named("--source", "images")
     shutil.rmtree("run-labelled/masks")
     with pytest.raises(InputError, match="give its place with --source"):
         named()
@@ -141,6 +145,15 @@ def test_images_are_named_as_the_source_or_else_as_the_masks(label, capsys):
 def test_a_video_s_frames_are_named_by_number(label, masks, objects):
     label(True, masks, objects)
     assert named() == [(f"{number:06}.png", 90, 50) for number in LABELLED]
+
+
+def test_a_class_with_a_comma_can_be_chosen(label):
+    label()
+    for file in Path("run-labelled").glob("*.json*"):
+        file.write_bytes(file.read_bytes().replace(b'"car"', b'"car, parked"'))
+    assert [one["name"] for one in coco("--classes", "car, parked")["categories"]] == [
+        "car, parked"
+    ]
 
 
 def test_mot_counts_frames_and_pixels_from_one(label):
