@@ -72,6 +72,8 @@ class Card(msgspec.Struct, frozen=True):
         for index, name in enumerate(self.classes):
             if not name.strip():
                 raise ValueError(f"class {index} has no name")
+            if re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+                raise ValueError(f"the class {name!r} has a control character")
             if name in self.classes[:index]:
                 raise ValueError(f"two classes are named {name!r}")
         _refuse_unknown(self.things or [], "thing", self.classes)

@@ -57,6 +57,7 @@ def test_a_manifest_saved_by_notepad_is_the_same(tmp_path):
         ('"Car"', '" "', "class 1 has no name"),
         ("road = ", "mean = ", r"unknown class under \[colours\] 'mean'"),
         ("[1, 2, 3]", "[1, 2, 300]", "the colour of 'straße'"),
+        ('"Car"', '"Car\\n"', "has a control character"),
         ("#804080", "purple", "the colour of 'road'"),
         ("net.onnx", "../net.onnx", "in the same folder"),
         ('file = "net.onnx"', "", "missing required field file"),

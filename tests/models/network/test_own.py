@@ -195,6 +195,8 @@ def test_the_plan_suits_the_network(model, tmp_path):
     choices = make_plan(tmp_path / "p.toml", tmp_path).choices
     assert {node: choices[node].model for node in OWN_STAGES} == OWN_STAGES | {"detector": "coco"}
     assert choices["unary"].settings == {"threads": 2}
+    with pytest.raises(InputError, match=r"net\.onnx runs on .* CPU build: drop --device cuda"):
+        make_plan(model=tmp_path, settings={"unary.device": "cuda"})
 
 
 @pytest.mark.parametrize("steps", ["logits centre", "logits centre pool", "argmax"])
