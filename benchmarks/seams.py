@@ -74,7 +74,8 @@ def main() -> None:
             masks, whole = label(worker, video, [Span()], Path(out))
             others, split = label(worker, video, spans, Path(out))
             for number in range(seams.start, index.frames):
-                same = np.mean(np.equal(Image.open(masks[number]), Image.open(others[number])))
+                one, other = (np.array(Image.open(run[number])) for run in (masks, others))
+                same = np.mean(one == other)
                 found["pixels that agree after a seam"].append(same)
                 if number in seams:
                     found["pixels that agree in a share's first frame"].append(same)

@@ -18,6 +18,7 @@ import msgspec
 import numpy as np
 
 from ..models.folder import LabelClass
+from ..nodes.cores import CORES
 from ..nodes.job import Clip
 from ..stream.errors import InputError
 from ..stream.messages import Picture, Scene
@@ -27,7 +28,6 @@ from ..stream.video.decoded import Decoded
 from .chain import Chain
 from .errors import RunError
 from .plan import Plan, make_plan
-from .processes import CORES
 
 __all__ = [
     "InputError",

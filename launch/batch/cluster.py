@@ -4,6 +4,7 @@ import faulthandler
 import logging
 import os
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -13,7 +14,8 @@ from typing import Any
 
 from ...stream.errors import InputError, needs_extra
 from ..errors import RunError
-from .pool import ENVIRONMENT, LOADING_SECONDS
+from ..processes import ENVIRONMENT
+from .pool import LOADING_SECONDS
 from .tasks import Failure, Reply, Setup, Task, from_line, to_line
 
 CONNECT_SECONDS, JOIN_SECONDS = 3, 20
@@ -29,19 +31,17 @@ class RayPool:
 
     def __init__(self, setup: Setup, address: str, most: int | None) -> None:
         os.environ.update(PRIVATE)
-        _knock(address)
         with needs_extra("ray"):
             import ray
+        _knock(address)
         self._ray: Any = ray
         self._join(address)
         options = {"num_cpus": 1, "max_retries": 0}  # the batch counts attempts itself
         self._remote = self._ray.remote(**options)(_entry(version("scenelabel")))
         self._setup, self._most = to_line(setup), most
         self._tickets: dict[Any, int] = {}
+        self._cores = 1
         self._count_cores()
-        if not self._cores:
-            self.close()
-            raise InputError(f"the Ray cluster at {address} has no CPUs: start a worker node")
 
     @property
     def size(self) -> int:
@@ -70,9 +70,12 @@ class RayPool:
 
     def _count_cores(self) -> None:
         try:
-            self._cores = int(self._ray.cluster_resources().get("CPU", 0))
+            cores = int(self._ray.cluster_resources().get("CPU", 0))
         except self._ray.exceptions.RayError as error:
             raise RunError("the Ray cluster no longer answers") from error
+        if self._cores and not cores:
+            print("Waiting for a node with CPUs to join the Ray cluster.", file=sys.stderr)
+        self._cores = cores
 
     def _join(self, address: str) -> None:
         """On a thread, since Ray keeps trying for minutes at a port that is not its own."""
@@ -119,7 +122,7 @@ def _entry(ours: str) -> Callable[[bytes, bytes, float], bytes | str]:
         import importlib.metadata
         import socket
 
-        theirs = next(importlib.metadata.distributions(name="scenelabel"), None)
+        theirs = next(iter(importlib.metadata.distributions(name="scenelabel")), None)
         if not theirs or theirs.version != ours:
             has = f"has scenelabel {theirs.version}" if theirs else "lacks scenelabel"
             return f"the Ray worker on {socket.gethostname()} {has}: install {ours} on every node"

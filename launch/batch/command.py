@@ -3,9 +3,10 @@
 import hashlib
 import os
 import signal
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ...stream.outputs.files import write_whole
 from ...stream.outputs.names import is_recorded
 from ...stream.outputs.resume import fingerprint
 from .. import options
-from ..label import refuse_early
+from ..destination import refuse_early
 from ..plan import Plan
 from ..runfile import describe
 from .folders import assign_folders
@@ -24,7 +25,7 @@ from .pool import Pool
 from .report import Report
 from .results import Results
 from .schedule import Schedule, load
-from .sources import find_videos
+from .sources import digest_of, find_videos, size_of
 from .tasks import Setup
 from .video import Video
 
@@ -38,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--drive", action="store_true", help="the files follow each other: carry tracks across")
     add("--workers", type=options.positive, metavar="N", help="default: one for each core")
     add("--ray", metavar="ADDRESS", help="use the Ray cluster at this HOST:PORT")
-    options.add_output_options(parser, "none; it gets a folder for each video")
+    options.add_output_options(parser, "none, it is required")
     options.add_model_options(parser)
 
 
@@ -55,16 +56,15 @@ def run(arguments: Namespace) -> None:
     sources, problems = find_videos(arguments.sources, out)
     if not sources:
         raise InputError("; ".join(problems))
+    began = time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with closing(_pool(arguments, _setup(arguments, plan, outputs), len(sources))) as pool:
         settings = load(pool).settings
         folders = dict(zip(sources, assign_folders(sources, out), strict=True))
-        sizes = {source: _size(source) for source in sources}
+        sizes = {source: size_of(source) for source in sources}
         if not arguments.drive:  # a long video that cannot be split should not be the last
             folders = dict(sorted(folders.items(), key=lambda pair: -sizes[pair[0]]))
-        report = Report(sizes, out)
-        for problem in problems:
-            report.refuse(problem)
+        report = Report(sizes, problems, out, time.monotonic() - began)
         videos = _videos(arguments, plan, settings, folders)
         try:
             Schedule(pool, videos, arguments.drive, report).run()
@@ -99,11 +99,11 @@ def _videos(
 ) -> Iterator[Video]:
     shared = {"model": fingerprint(plan.model.folder)}
     if ignore := settings["crf"].get("ignore"):
-        shared["mask to ignore"] = _fingerprint(Path(ignore))
+        shared["mask to ignore"] = digest_of(Path(ignore))
     overwrite = _token(Path(arguments.out, OVERWRITING)) if arguments.overwrite else None
     outputs, before, drive = options.outputs_from(arguments), None, hashlib.sha256()
     for source, folder in folders.items():
-        fingerprints = shared | {"source": _fingerprint(source)}
+        fingerprints = shared | {"source": digest_of(source)}
         if before:  # its ids follow from every earlier file
             fingerprints["drive"] = drive.hexdigest()[:16]
         clip = Clip(str(source.absolute()), every=arguments.every)
@@ -119,15 +119,3 @@ def _token(path: Path) -> str:
     if not path.exists():
         write_whole(path, os.urandom(8).hex().encode())
     return path.read_bytes().hex()
-
-
-def _fingerprint(path: Path) -> str:
-    with suppress(OSError):  # its own task reports it
-        return fingerprint(path) if path.is_file() else ""
-    return ""
-
-
-def _size(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_size
-    return 0

@@ -12,7 +12,6 @@ from ...stream.seam import WARM_UP
 from ...stream.video.keys import Index, read_index
 from ...stream.video.selection import Key
 from ...stream.video.source import open_source
-from ...stream.video.stills import is_image
 from .tasks import Layout, Span
 
 SHORTEST, LONGEST = 300, 1800  # labelled frames in a share
@@ -26,8 +25,8 @@ def survey(path: Path, every: int, whole: bool) -> Layout:
     source = open_source(path, every=every)
     first = next(iter(source))
     canvas = canvas_of(first.pixels.i420(), first.duration)
-    if is_image(path):
-        return Layout(1, canvas, [Span()])
+    if source.count and source.count < 2 * SHORTEST:
+        return Layout(source.count, canvas, [Span()])
     index = read_index(path)
     shares = [Span()] if whole else cut(index, every)
     return Layout(math.ceil(index.frames / every), canvas, shares)

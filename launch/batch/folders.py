@@ -12,8 +12,9 @@ from msgspec import Struct
 
 from ...stream.errors import InputError
 from ...stream.outputs.files import writing
-from ...stream.outputs.resume import fingerprint, read_run
+from ...stream.outputs.resume import read_run
 from .notes import read_note, write_note
+from .sources import digest_of
 
 SOURCES = ".scenelabel-sources.json"
 
@@ -39,10 +40,9 @@ def _names(videos: list[Path], listed: dict[str, str], out: Path) -> list[str]:
     names = [known.get(os.path.realpath(video)) for video in videos]
     orphans = _orphans(listed, out) if None in names else {}
     for row, video in enumerate(videos):
-        with suppress(OSError):  # its own task reports it
-            if not names[row] and orphans and (moved := orphans.get(fingerprint(video))):
-                names[row] = min(moved, key=lambda name: name != _stem(video))
-                moved.remove(names[row])
+        if not names[row] and orphans and (moved := orphans.get(digest_of(video))):
+            names[row] = name = _stem(video) if _stem(video) in moved else moved[0]
+            moved.remove(name)
     suffixes = defaultdict(lambda: count(2))
     for plain in (True, False):  # no made-up name takes a video's own
         for row, video in enumerate(videos):

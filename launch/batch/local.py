@@ -12,7 +12,8 @@ from pathlib import Path
 import psutil
 from loky import cpu_count
 
-from .pool import ENVIRONMENT, LOADING_SECONDS
+from ..processes import ENVIRONMENT
+from .pool import LOADING_SECONDS
 from .tasks import Beat, Failure, Reply, Setup, Task, from_line, to_line
 
 WORKER_BYTES, TORCH_WORKER_BYTES = 700 << 20, 3 << 30

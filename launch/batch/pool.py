@@ -2,10 +2,8 @@
 
 from typing import Protocol
 
-from ..processes import _CACHE_BYTECODE, _KEEP_FREED_MEMORY, ONE_THREAD
 from .tasks import Reply, Task
 
-ENVIRONMENT = ONE_THREAD | _KEEP_FREED_MEMORY | _CACHE_BYTECODE
 LOADING_SECONDS = 900.0  # for a worker's first task, before which it may have kernels to compile
 # How long a worker may be silent at each attempt. A task that is only slow gets its time.
 PATIENCE = (60.0, 240.0, 960.0)

@@ -20,18 +20,23 @@ LOG_SECONDS = 10.0  # between lines of progress, where no bar can be drawn
 class Report:
     """Progress is counted in the sources' bytes, which are known before any is opened."""
 
-    def __init__(self, sizes: dict[Path, int], out: Path) -> None:
+    def __init__(
+        self, sizes: dict[Path, int], problems: list[str], out: Path, startup_s: float
+    ) -> None:
+        self._startup_s, self._sources = startup_s, len(sizes) + len(problems)
         self._sizes, self._out, self._began = sizes, out, time.monotonic()
         self._total, self._done = sum(sizes.values()), 0.0
         self._counted, self._beats = Counter[Video](), Counter[int]()  # frames
         self._ends, self._frames, self._logged = Counter[str](), 0, -LOG_SECONDS
         tqdm.set_lock(threading.RLock())  # its own is a named semaphore, which a kill would leak
         self._bar = tqdm(total=1, leave=False, disable=None, miniters=0, bar_format="{bar} {desc}")
+        for problem in problems:
+            self._refuse(problem)
 
     def say(self, line: str) -> None:
         self._bar.write(line, sys.stderr)
 
-    def refuse(self, cause: str, kind: str = "input") -> None:
+    def _refuse(self, cause: str, kind: str = "input") -> None:
         self._ends[kind] += 1
         self.say(" ".join(["scenelabel:", *cause.strip().splitlines()]))
 
@@ -51,7 +56,7 @@ class Report:
             self._frames += video.results.run.frames - video.kept
         if failure := video.failure:
             named = failure.kind == "input" and video.source.stem in failure.cause
-            self.refuse(
+            self._refuse(
                 failure.cause if named else f"{video.source}: {failure.cause}", failure.kind
             )
             if failure.traceback and os.environ.get("SCENELABEL_TRACEBACK"):
@@ -66,7 +71,8 @@ class Report:
         seconds, labelled = time.monotonic() - self._began, self._ends["labelled"]
         text = f"Labelled {labelled} video{'s' * (labelled != 1)}"
         if self._frames:
-            text += f", {self._frames} frames, in {seconds:.1f} s"
+            text += f", {self._frames} frame{'s' * (self._frames != 1)},"
+            text += f" in {self._startup_s + seconds:.1f} s"
             text += f" ({self._frames / seconds:.1f} frames a second after start-up)"
         text += "."
         if skipped := self._ends["skipped"]:
@@ -92,7 +98,7 @@ class Report:
             return
         share = min(self._done / max(self._total, 1), 1)
         left = tqdm.format_interval(seconds * (1 - share) / share)
-        text = f"{share:.0%}, {self._ends.total()} of {len(self._sizes)} videos, {left} left"
+        text = f"{share:.0%}, {self._ends.total()} of {self._sources} videos, {left} left"
         if not self._bar.disable:
             self._bar.set_description_str(text, refresh=False)
             self._bar.update(share - self._bar.n)

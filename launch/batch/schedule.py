@@ -27,20 +27,14 @@ class _Attempt(NamedTuple):
 
 def load(pool: Pool) -> Described:
     """The settings in full, from a worker that has found them and the model good."""
-    reply = None
     for patience in PATIENCE:
         pool.submit(0, Describe(), patience)
-        reply = None
-        while reply is None:
-            reply = next((one for _, one in pool.wait() if not isinstance(one, Beat)), None)
-        if not (isinstance(reply, Failure) and reply.kind == "lost"):
-            break
-    if isinstance(reply, Failure):
-        _abort(
-            replace(reply, cause=f"cannot start: {reply.cause}") if reply.kind != "input" else reply
-        )
-    assert isinstance(reply, Described)
-    return reply
+        replies = (one for _ in count() for _, one in pool.wait() if not isinstance(one, Beat))
+        if isinstance(reply := next(replies), Described):
+            return reply
+        if isinstance(reply, Failure) and reply.kind != "lost":
+            _abort(reply)
+    raise RunError("no worker could start: each died or hung as it loaded the models")
 
 
 class Schedule:

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ...stream.outputs import names
+from ...stream.outputs.resume import fingerprint
 from ...stream.video.address import without_secrets
 from ...stream.video.stills import natural
 
@@ -31,6 +33,19 @@ def find_videos(sources: list[str], out: Path) -> tuple[list[Path], list[str]]:
         for video in found:
             videos.setdefault(os.path.realpath(video), video)
     return list(videos.values()), problems
+
+
+def digest_of(path: Path) -> str:
+    """Its fingerprint. What cannot be read has none, and is reported when its turn comes."""
+    with suppress(OSError):
+        return fingerprint(path) if path.is_file() else ""
+    return ""
+
+
+def size_of(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
 
 
 def _search(folder: Path, passed: set[str], problems: list[str]) -> Iterator[Path]:

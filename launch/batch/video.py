@@ -1,10 +1,11 @@
 """One video's way through a batch: surveyed, labelled share by share, and joined."""
 
 from collections import deque
+from itertools import islice
 from pathlib import Path
 
 from ...stream.outputs.names import is_recorded
-from ...stream.seam import track_bound
+from ...stream.seam import Canvas, track_bound
 from .ids import Handover, Numbering
 from .results import Record, Results
 from .tasks import Done, Failure, Join, Label, Labelled, Layout, Number, Reply, Span, Survey, Task
@@ -55,8 +56,12 @@ class Video:
             self._advance()
 
     def out_of_turn(self) -> Task | None:
-        """For a worker with nothing better to do: the last share, whose turn is furthest off."""
-        return self._label(self._waiting.popitem()[0], None) if self._waiting else None
+        """For a worker with nothing better to do. The next two shares can wait for their turn."""
+        if not self._waiting:
+            return None
+        *_, span = islice(self._waiting, 3)
+        del self._waiting[span]
+        return self._label(span, None)
 
     def accept(self, task: Task, reply: Reply) -> None:
         match task, reply:
@@ -101,7 +106,7 @@ class Video:
         for span in shares[self._turn :]:
             if span in self._waiting:
                 del self._waiting[span]
-                self.due.append(self._label(span, self._handover))
+                self.due.appendleft(self._label(span, self._handover))  # others wait for it
             if not (record := self._records.get(span)):
                 return
             if len(shares) > 1 and not _fits(span, record.labelled, self._handover):
@@ -135,7 +140,7 @@ class Video:
         recorded = is_recorded(run.settings["visualiser"]["save"])
         return Label(*self._share(span), handover, before, run if recorded else None)
 
-    def _share(self, span: Span) -> tuple[str, str, Span, tuple[int, int, float], str]:
+    def _share(self, span: Span) -> tuple[str, str, Span, Canvas, str]:
         assert self._layout
         fingerprint, out = self.results.run.fingerprints["source"], self.results.shares / "new"
         return self._path, fingerprint, span, self._layout.canvas, str(out)
