@@ -100,7 +100,7 @@ def _table_file(roots: list[Path], places: dict[str, Place]) -> Path | None:
     masks = [place.masks for place in places.values() if place.masks]
     searches = [[*roots, one, one.parent, one.resolve().parent] for one in masks] or [roots]
     listed = cache(files_in)
-    for name in TABLES:
+    for name in TABLES if masks else [USERS_TABLE]:  # beside boxes, the others mean other things
         near = ([listed(one).get(name) for one in folders] for folders in searches)
         if found := list(filter(None, (next(filter(None, files), None) for files in near))):
             for other in found:

@@ -40,7 +40,7 @@ def coco(name="a.jpg", size=(60, 40)):
         ("images/a.jpg", {"annotations.json": coco("C:\\photos\\A.JPG")}),
         ("train2017/a.jpg", {"annotations/instances_train2017.json": coco()}),
         ("train/a.jpg", {"train/_annotations.coco.json": coco()}),
-        ("JPEGImages/a.jpg", {"Annotations/a.xml": VOC}),
+        ("JPEGImages/a.jpg", {"Annotations/a.xml": VOC, "labelmap.txt": "item {\nid: 1\n}"}),
         ("a.jpg", {"a.xml": VOC.encode("utf-16")}),
         ("images/a.jpg", {"boxes/task.xml": CVAT}),
         ("images/frame_000012.PNG", {"annotations.xml": TRACKS}),
