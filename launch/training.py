@@ -73,7 +73,7 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
 
 def _job(arguments: Namespace, frames: Frames, known: list[str]) -> Job:
     """What is to be made, given what the folder holds. It only reads."""
-    out, only = arguments.out, set(arguments.only or ())
+    out, only = arguments.out, set[str](arguments.only or ())
     model = finished_model(out)
     keeps = model is not None and bool(only or not arguments.overwrite)
     there = model.manifest.parts if model and keeps else {}

@@ -82,9 +82,7 @@ class HogSearch:
                     yield Hits(index, boxes, scores[y, x] + biases[0], windows)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        things, sides, levels, weights, biases = (
-            [template[field] for template in self.templates] for field in range(5)
-        )
+        things, sides, levels, weights, biases = list(zip(*self.templates, strict=True)) or [()] * 5
         return {
             "things": np.array(things, np.uint8),
             "sides": np.array(sides, np.float32).reshape(-1, 2),

@@ -88,20 +88,25 @@ class Frames:
             raise InputError("every class has boxes: add one for the background")
         if not self.boxed and not survey.pixels.any():
             raise InputError(f"the training masks in {self.dataset.root} have no labelled pixel")
-        shown = survey.pixels > 0
-        shown[self.boxed_things] = True
-        if self.boxed and self.background is not None:
-            shown[self.background] = True
         lines = [
             f"Training frames: {len(self.masked)} with masks, {len(self.boxed)} with only boxes.",
             f"{len(names)} classes: {few(names, LISTED)}.",
             f"Things: {few(names[self.things], LISTED) or 'none (name them with --things)'}.",
             *dict.fromkeys(notes),
         ]
-        if not shown.all():
-            lines.append(f"No training frame shows: {few(names[~shown], LISTED)}.")
+        if not self.shown.all():
+            lines.append(f"No training frame shows: {few(names[~self.shown], LISTED)}.")
         source = "set aside, since no val split has their kind of labels" if self.set_aside else ""
         return [*lines, f"Validation frames: {len(self.held_out)}, {source or 'the val split'}."]
+
+    @cached_property
+    def shown(self) -> np.ndarray:
+        """(classes,) bool: those that some training frame has."""
+        shown = self.survey.pixels > 0
+        shown[self.boxed_things] = True
+        if self.boxed and self.background is not None:
+            shown[self.background] = True
+        return shown
 
     @property
     def background(self) -> int | None:

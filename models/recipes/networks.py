@@ -1,14 +1,17 @@
 """What both ways of making the networks share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from ...stream.messages import UNLABELLED
 from ...stream.video.stills import read_image
 from ..datasets.camvid import CLASSES
+from ..datasets.street import Street
 from ..deadline import Deadline
 from ..network.layers import load_weights
 from ..network.student import Student
@@ -68,6 +71,20 @@ class NetworkRecipe(Recipe):
     def sources(self, boxer: Boxer) -> list[Callable[[], Example]]:
         example = partial(self.frames.example, side=DETAILED_SIDE, model=self.shop.out, boxer=boxer)
         return [partial(example, item) for item in self.items]
+
+    def drawn(self, count: int, labels: Collection[int]) -> list[Callable[[], Example]]:
+        """Streets like the demo's, but never its own. All is void but these classes."""
+        ids = np.full(256, UNLABELLED, np.uint8)
+        for ours, theirs in shared_classes(self.frames.classes, CLASSES).items():
+            ids[theirs] = ours if ours in labels else UNLABELLED
+
+        def street(number: int) -> Example:
+            frame = Street(1000 + number, 960, 540).draw(number / 7)
+            classes = ids[frame.classes]
+            kept = np.isin(classes, self.frames.things)
+            return Example(frame.image, ids[frame.labels], frame.boxes[kept], classes[kept])
+
+        return [partial(street, number) for number in range(count)]
 
     def pool(self, groups: list[Group], deadline: Deadline) -> Pool:
         return Pool(groups, self.frames.survey.pixels, deadline.share(READING))

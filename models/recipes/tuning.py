@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..datasets.camvid import CLASSES
 from ..deadline import Deadline
 from ..folder import BUNDLED, Model
 from ..network.layers import load_weights, place, save_weights
@@ -22,7 +23,10 @@ from .networks import NetworkRecipe
 from .recipe import described
 
 CROP, ZOOM = (320, 256), (0.8, 1.6)
-RATES = Rates(decoder=2e-3, backbone=1e-4, warm_up=10)
+# At the detail's rate, the student's context would forget much of what cars look like.
+RATES = {"student": Rates(4e-3, 2e-4, 10, "context"), "teacher": Rates(1e-3, 1e-4, 10)}
+SCARCE_SHARE, SCARCE_BOXES = 0.001, 20
+REHEARSED_FRAMES, REHEARSED_SHARE = 16, 0.12
 
 
 @dataclass
@@ -58,6 +62,18 @@ class TuningRecipe(NetworkRecipe):
         ours, theirs = self.frames.things, self.start.things
         return {new: old for new, old in self._classes.items() if new in ours and old in theirs}
 
+    @cached_property
+    def _scarce(self) -> set[int]:
+        """The known classes that the frames hardly show, and that tuning would soon unlearn."""
+        pixels, boxes = self.frames.survey.pixels, self.frames.survey.boxes
+        few = (pixels <= SCARCE_SHARE * pixels.sum()) & (boxes < SCARCE_BOXES)
+        return {label for label in self._classes if few[label]}
+
+    @cached_property
+    def _rehearsed(self) -> set[int]:
+        """Those of them that drawn streets show."""
+        return self._scarce & shared_classes(self.frames.classes, CLASSES).keys()
+
     def _tune(
         self, part: str, build: Callable[[int, int], Network], count: int, deadline: Deadline
     ) -> list[str]:
@@ -71,17 +87,24 @@ class TuningRecipe(NetworkRecipe):
         for one in (old.eval(), network):
             place(one, self.device)
 
-        pool = self.pool([Group(1, self.sources(partial(self._boxes, old)))], deadline)
+        drawn = self.drawn(
+            REHEARSED_FRAMES * bool(self._rehearsed), {*self._rehearsed, *self._things}
+        )
+        groups = [Group(1, self.sources(partial(self._boxes, old))), Group(REHEARSED_SHARE, drawn)]
+        pool = self.pool(groups, deadline)
         gpu = self.device.type == "cuda"
-        drawn = batches(pool, self.style(CROP, ZOOM), count * (4 if gpu else 1), self.device)
+        crops = batches(pool, self.style(CROP, ZOOM), count * (4 if gpu else 1), self.device)
         if not done and len(self._classes) < len(self.frames.classes):
-            fit_new_rows(network, drawn, list(self._classes), deadline.share(0.3))
+            fit_new_rows(network, crops, list(self._classes), deadline.share(0.3))
         # On a CPU, gradients for the backbone would take most of each step.
         freeze(network, backbone=not gpu)
-        learner = Learner(network, self.task, RATES)
-        fit(learner, drawn, done, deadline, checkpoint, self.shop.note_time)
+        if isinstance(network, Student) and self._scarce & self._things.keys():
+            network.context.requires_grad_(False)
+        learner = Learner(network, self.task, RATES[part])
+        fit(learner, crops, done, deadline, checkpoint, self.shop.note_time)
         save_weights(network, self.file(f"{part}.npz"))
-        return self.frames_data() + self._inherited(part)
+        rehearsed = [f"{len(drawn)} procedurally drawn frames"] if drawn else []
+        return self.frames_data() + rehearsed + self._inherited(part)
 
     def _boxes(
         self, old: Network, image: np.ndarray, labels: np.ndarray, things: list[int]

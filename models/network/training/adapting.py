@@ -58,7 +58,8 @@ def fit_new_rows(
         inputs.clear()
     for head, hook, own in zip(heads, hooks, seen, strict=True):
         hook.remove()
-        _regress(head, *map(torch.cat, zip(*own, strict=True)), known)
+        features, labels, weights = map(torch.cat, zip(*own, strict=True))
+        _regress(head, features, labels, weights, known)
 
 
 def _sampled(features: Tensor, targets: Tensor, most: int) -> tuple[Tensor, Tensor, Tensor]:

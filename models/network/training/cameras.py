@@ -36,7 +36,7 @@ def _lit(image: np.ndarray, random: Generator) -> np.ndarray:
     image = cv2.multiply(image, spread(128 * gain + 0.5), scale=1 / 128)
     if random.random() < 0.2:
         glare = (0.5 + 0.5 * np.tanh(field(2, 3) / 2)) * random.uniform(0, 0.6)
-        image = ~cv2.multiply(~image, spread(255 * (1 - glare)), scale=1 / 255)
+        image = cv2.bitwise_not(cv2.multiply(~image, spread(255 * (1 - glare)), scale=1 / 255))
     return image
 
 
@@ -48,7 +48,7 @@ def _coloured(image: np.ndarray, any_hue: bool, random: Generator) -> np.ndarray
     mixing = _GREY + saturation * (math.cos(hue) * (np.eye(3) - _GREY) + math.sin(hue) * _TURN)
     image = cv2.transform(image, np.exp(random.normal(0, 0.06, (3, 1))) * mixing)
     levels = np.linspace(0, 1, 256) ** math.exp(random.uniform(-0.5, 0.45))
-    mean = levels[image[::8, ::8]].mean()
+    mean = cv2.LUT(image[::8, ::8], levels).mean()
     levels = mean + (levels - mean) * math.exp(random.uniform(-0.35, 0.35))
     levels *= 255 * math.exp(random.uniform(-0.45, 0.5))
     return cv2.LUT(image, np.rint(levels.clip(0, 255)).astype(np.uint8))

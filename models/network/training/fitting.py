@@ -19,9 +19,10 @@ FIRST_CHECKPOINT, CHECKPOINT_SECONDS = 5, 30
 
 
 class Rates(NamedTuple):
-    decoder: float
-    backbone: float
+    usual: float
+    slow: float  # for the layers that have learnt the most already
     warm_up: int  # steps
+    slowed: str = "backbone"  # what those have in their names
 
 
 class Learner:
@@ -32,7 +33,7 @@ class Learner:
         self.steps = 0
         groups = defaultdict(list)
         for name, value in network.named_parameters():
-            peak = rates.backbone if "backbone" in name else rates.decoder
+            peak = rates.slow if rates.slowed in name else rates.usual
             groups[peak, 0.05 * (value.ndim > 1)].append(value)
         self._optimiser = torch.optim.AdamW(
             [

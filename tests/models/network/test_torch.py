@@ -147,6 +147,19 @@ def test_from_scratch_takes_any_classes_and_clips(tmp_path):
     assert label_image(image, model=out).labels.shape == (160, 160)
 
 
+def test_a_known_thing_that_no_frame_shows_is_rehearsed(tmp_path):
+    streets(tmp_path / "streets")
+    out = tmp_path / "model"
+    with (tmp_path / "streets/classes.csv").open("a") as table:
+        table.write("\n4,person,255,0,0")
+    words = "train", tmp_path / "streets", "--out", out, "--only", "student", "--time", 0.01
+    assert main([*map(str, words)]) == 0
+    assert "16 procedurally drawn frames" in Model.open(out).manifest.parts["student"].data
+    with np.load(out / "student.npz") as new, np.load(Model.open().file("student.npz")) as old:
+        moved = {name for name in old if not np.array_equal(old[name], new[name])}
+    assert "detail.merge.0.weight" in moved and not any("context" in name for name in moved)
+
+
 def test_the_accurate_preset_is_tuned(tmp_path, capsys):
     streets(tmp_path / "streets")
     words = "train", tmp_path / "streets", "--preset", "accurate", "--out", tmp_path / "model"
