@@ -6,6 +6,7 @@ import numpy as np
 
 from ..jit import kernel
 from .colours import COMPONENTS, density
+from .outlines import SIDE
 
 FEWEST = 4  # patches from which a blob's extent is drawn
 CELL = 0.25  # variance added to an extent, so that a row of patches is not flat
@@ -15,20 +16,22 @@ NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (1, -1))  # y, x steps, as in `boundaries.
 class Weights(NamedTuple):
     """The powers of eq. 11's factors, and the priors. Overlapping patches are not independent."""
 
-    words: float  # of the vocabularies' geometric mean
+    words: float
     colour: float
     position: float
     gamma: float  # eq. 3
     bias: float  # nats for any blob over the background
     rarity: float = 0.0  # nats against a blob, for each of `BlobModel.rarities`
+    outline: float = 0.0  # of the category's outline, stretched over the blob's window
     alpha: float = 1.0  # the Dirichlet process's concentration
 
 
 class Field(NamedTuple):
-    """What is observed."""
+    """What stays fixed: the image, and the model's view of it."""
 
     evidence: np.ndarray  # (rows, columns, L + 1) float32: see `BlobModel.evidence`
     rarities: np.ndarray  # (L + 1,) float64
+    outlines: np.ndarray  # see `outlines.log_odds`
     colours: np.ndarray  # (rows, columns, 3) float32
     edges: np.ndarray  # see `boundaries.edge_weights`
 
@@ -99,7 +102,7 @@ def _sweep(
     chances: np.ndarray,
 ) -> None:
     """Eq. 9, with eq. 11's likelihood, and eq. 5's penalty between differing blobs."""
-    evidence, rarities, colours, edges = field
+    evidence, rarities, outlines, colours, edges = field
     categories, means, _, mixtures, windows = blobs
     crossing, rivals = np.empty(len(sizes), np.int64), np.zeros(len(sizes), np.int64)
     logs, running = np.empty(len(sizes)), np.empty(COMPONENTS, np.float32)
@@ -135,6 +138,9 @@ def _sweep(
                     distance += 2 * precisions[k, 0, 1] * u * v
                     log += weights.position * (peaks[k] - distance / 2)
                     log += weights.bias - weights.rarity * rarities[categories[k]]
+                    row = SIDE * (y + 0.5 - windows[k, 1]) / (windows[k, 3] - windows[k, 1])
+                    column = SIDE * (x + 0.5 - windows[k, 0]) / (windows[k, 2] - windows[k, 0])
+                    log += weights.outline * outlines[categories[k], int(row), int(column)]
                     log += weights.words * evidence[y, x, categories[k]]
                 logs[c], most = log, max(most, log)
             total = 0.0

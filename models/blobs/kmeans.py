@@ -36,6 +36,11 @@ class KMeans(NamedTuple):
     def sizes(self) -> list[int]:
         return [len(centres) for centres in self.centres]
 
+    @property
+    def power(self) -> float:
+        """Of each word in eq. 11. The vocabularies see different things, so each counts in full."""
+        return 1.0
+
     def words(self, descriptors: np.ndarray) -> np.ndarray:
         """(n, J) int32. Words are numbered through all the vocabularies."""
         words = [

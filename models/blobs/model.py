@@ -12,6 +12,7 @@ from ...stream.messages import UNLABELLED
 from ..archive import checked, read_archive, write_archive
 from ..jit import kernel
 from .kmeans import KMeans
+from .outlines import SIDE, log_odds
 from .trees import Tree, Trees
 
 FILE, FORMAT = "blobs.npz", 1
@@ -27,13 +28,15 @@ class BlobModel:
     vocabulary: Trees | KMeans
     counts: np.ndarray  # (words, 2L + 1) uint32: by category, then for each thing's ground
     areas: np.ndarray  # (L + 1,) uint64: each category's patches in the training frames
+    outlines: np.ndarray  # (L + 1, SIDE, SIDE) float32: see `outlines.log_odds`
 
     def evidence(self, words: np.ndarray, boxed: bool) -> np.ndarray:
-        """(n, L + 1) float32 for (n, J) words: the mean of log p(w^j | l) / p(w^j | background).
+        """(n, L + 1) float32 for (n, J) words: the sum of log p(w^j | l) / p(w^j | background).
 
+        Each term is weighed by the vocabulary's power.
         For `boxed` patches, the background is the ground that was seen in boxes of category l.
         """
-        return _mean_rows(self._ratios[boxed], words)
+        return _sum_rows(self._ratios[boxed], words)
 
     def categories(self, classes: np.ndarray) -> np.ndarray:
         """The (n,) int64 categories of class ids, with 0 for one that is no thing here."""
@@ -58,11 +61,12 @@ class BlobModel:
     def _ratios(self) -> list[np.ndarray]:
         far, things, near = np.split(self.likelihoods, [1, 1 + len(self.things)], axis=1)
         mixed = far + NEAR_SHARE * (near - far).sum(1, keepdims=True) / max(len(self.things), 1)
-        ratios = things / mixed, things / near
-        return [np.pad(np.log(table), [(0, 0), (1, 0)]).astype(np.float32) for table in ratios]
+        ratios, power = (things / mixed, things / near), self.vocabulary.power
+        return [np.pad(power * np.log(r), [(0, 0), (1, 0)]).astype(np.float32) for r in ratios]
 
     def save(self, path: Path | str) -> None:
         own = {"things": self.things, "counts": self.counts, "areas": self.areas}
+        own["outlines"] = self.outlines
         write_archive(path, FORMAT, own | self.vocabulary.arrays())
 
     @classmethod
@@ -74,17 +78,17 @@ class BlobModel:
                 file, "counts", np.uint32, (sum(vocabulary.sizes), 2 * len(things) + 1)
             )
             areas = checked(file, "areas", np.uint64, (len(things) + 1,))
-            return cls(things, vocabulary, counts, areas)
+            outlines = checked(file, "outlines", np.float32, (len(things) + 1, SIDE, SIDE))
+            return cls(things, vocabulary, counts, areas, outlines)
 
 
 def blank_model(things: Sequence[int]) -> BlobModel:
     """A model that has seen nothing: its one word is no evidence for anything."""
     leaf = Tree(np.zeros(1, np.uint16), np.zeros(1, np.uint8), np.zeros(1, bool))
-    counts, areas = (
-        np.zeros((1, 2 * len(things) + 1), np.uint32),
-        np.zeros(len(things) + 1, np.uint64),
-    )
-    return BlobModel(np.array(things, np.uint8), Trees([leaf]), counts, areas)
+    counts = np.zeros((1, 2 * len(things) + 1), np.uint32)
+    areas = np.zeros(len(things) + 1, np.uint64)
+    outlines = log_odds(np.zeros((len(things), 2, SIDE, SIDE)))
+    return BlobModel(np.array(things, np.uint8), Trees([leaf]), counts, areas, outlines)
 
 
 def category_table(things: np.ndarray) -> np.ndarray:
@@ -95,12 +99,12 @@ def category_table(things: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _mean_rows(table: np.ndarray, words: np.ndarray) -> np.ndarray:
-    means = np.empty((len(words), table.shape[1]), np.float32)
+def _sum_rows(table: np.ndarray, words: np.ndarray) -> np.ndarray:
+    sums = np.empty((len(words), table.shape[1]), np.float32)
     for i in range(len(words)):
         for category in range(table.shape[1]):
             total = np.float32(0)
             for j in range(words.shape[1]):
                 total += table[np.uint32(words[i, j]), category]
-            means[i, category] = total / np.float32(words.shape[1])
-    return means
+            sums[i, category] = total
+    return sums

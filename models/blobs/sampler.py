@@ -8,11 +8,13 @@ from .gibbs import FEWEST, Blobs, Field, Weights, draw_categories, draw_extents,
 from .patches import windows
 from .posterior import Posterior
 
+SEED = 0
 SWEEPS, BURN_IN = 9, 3
-SPREAD = 0.22  # a boxed blob's deviation, in its box's sides
-REACH = 2.5  # deviations beyond which a free blob takes no patch
-SEED_BLUR, SEED_EVIDENCE, SEED_PATCHES = 4.0, 0.22, 24  # what starts a blob from patches
-MOST_SEEDS = 64
+SPREAD = 0.26  # a boxed blob's deviation, in its box's sides
+REACH = 2.0  # deviations beyond which a free blob takes no patch
+# A region starts a blob if its blurred evidence is this share of its category's rarity.
+START_BLUR, START_EVIDENCE, START_PATCHES = 4.0, 0.22, 24
+MOST_STARTS = 64
 GROUND_PATCHES = 3000  # about the most that the background's colours are fitted to
 
 
@@ -27,13 +29,12 @@ class Chain:
         owners: np.ndarray,
         ground: np.ndarray,
         spares: int,
-        seed: int,
     ) -> None:
         """Blob k has grid box k - 1, and the (rows, columns) `owners` are the first b.
 
         The background's colours are fitted to those of the flat indices `ground` that it owns.
         """
-        self._field, self._random = field, np.random.default_rng(seed)
+        self._field, self._random = field, np.random.default_rng(SEED)
         self._ground = np.zeros(owners.size, bool)
         self._ground[ground[:: len(ground) // GROUND_PATCHES + 1]] = True
         boxes = np.r_[np.zeros((1, 4)), boxes, np.zeros((spares, 4))]
@@ -129,17 +130,17 @@ def from_boxes(field: Field, boxes: np.ndarray) -> np.ndarray:
 def from_patches(field: Field) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The naive start: boxes, categories and first b of the regions whose words say one thing."""
     planes = np.ascontiguousarray(field.evidence.transpose(2, 0, 1))
-    blurred = np.stack([cv2.GaussianBlur(plane, (0, 0), SEED_BLUR) for plane in planes])
-    likeliest, seeds = blurred.argmax(0), []
-    likeliest[blurred.max(0) < SEED_EVIDENCE * field.rarities[likeliest]] = 0
+    blurred = np.stack([cv2.GaussianBlur(plane, (0, 0), START_BLUR) for plane in planes])
+    likeliest, starts = blurred.argmax(0), []
+    likeliest[blurred.max(0) < START_EVIDENCE * field.rarities[likeliest]] = 0
     regions = np.zeros(likeliest.shape, np.int64)
     for category in np.unique(likeliest[likeliest > 0]).tolist():
         _, ids, stats, _ = cv2.connectedComponentsWithStats((likeliest == category).view(np.uint8))
-        regions += np.where(ids, ids + len(seeds), 0)
-        seeds += [(x, y, x + w, y + h, size, category) for x, y, w, h, size in stats[1:].tolist()]
-    table = np.array(seeds, np.int64).reshape(-1, 6)
-    kept = np.argsort(-table[:, 4], kind="stable")[:MOST_SEEDS]
-    kept = kept[table[kept, 4] >= SEED_PATCHES]
+        regions += np.where(ids, ids + len(starts), 0)
+        starts += [(x, y, x + w, y + h, size, category) for x, y, w, h, size in stats[1:].tolist()]
+    table = np.array(starts, np.int64).reshape(-1, 6)
+    kept = np.argsort(-table[:, 4], kind="stable")[:MOST_STARTS]
+    kept = kept[table[kept, 4] >= START_PATCHES]
     numbers = np.zeros(len(table) + 1, np.int64)
     numbers[kept + 1] = np.arange(1, len(kept) + 1)
     return table[kept, :4].astype(float), table[kept, 5], numbers[regions]

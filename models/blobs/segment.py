@@ -13,9 +13,9 @@ from .patches import Patches
 from .posterior import Posterior
 from .sampler import SWEEPS, Chain, from_boxes, from_patches
 
-HELD = Weights(words=2.0, colour=0.9, position=1.0, gamma=0.5, bias=1.9)
-FREE = Weights(words=1.5, colour=0.3, position=1.0, gamma=2.0, bias=1.1, rarity=0.4)
-MARGIN, LEAST_MARGIN = 0.1, 3  # where boxes' background colours are taken: in sides, and in cells
+HELD = Weights(words=3.0, colour=1.2, position=1.0, gamma=0.8, bias=1.0, outline=1.6)
+FREE = Weights(words=1.5, colour=0.3, position=1.0, gamma=2.0, bias=1.2, rarity=0.4)
+MARGIN, LEAST_MARGIN = 0.25, 3  # where boxes' background colours are taken: in sides, and in cells
 FEWEST_PATCHES = 8  # for a free blob to count as an object
 
 
@@ -41,7 +41,8 @@ class View:
             words = model.vocabulary.words(self.patches.describe(which))
             evidence = np.zeros((shape[0] * shape[1], shape[2]), np.float32)
             evidence[which] = model.evidence(words, boxed=True)
-        return Field(evidence.reshape(shape), model.rarities, self._colours, self._edges)
+        priors = model.rarities, model.outlines
+        return Field(evidence.reshape(shape), *priors, self._colours, self._edges)
 
     def hold(
         self, field: Field, boxes: np.ndarray, categories: np.ndarray, weights: Weights = HELD
@@ -49,7 +50,7 @@ class View:
         """Section 5.5.2: blob k keeps box k - 1 and its category. Category 0 has no words."""
         boxes = self.patches.on_grid(boxes)
         ground = np.flatnonzero(self.patches.within(boxes, MARGIN, LEAST_MARGIN))
-        chain = Chain(field, boxes, categories, from_boxes(field, boxes), ground, 0, 0)
+        chain = Chain(field, boxes, categories, from_boxes(field, boxes), ground, spares=0)
         return chain.run(weights, hold=True)
 
     def search(
@@ -64,7 +65,7 @@ class View:
         else:
             boxes, categories = self.patches.on_grid(start[0]), start[1]
             owners = from_boxes(field, boxes)
-        chain = Chain(field, boxes, categories, owners, np.arange(owners.size), SWEEPS, 0)
+        chain = Chain(field, boxes, categories, owners, np.arange(owners.size), spares=SWEEPS)
         return chain.run(weights, hold=field.evidence.shape[2] == 1)  # no thing, so no new blob
 
     def masks(self, model: BlobModel, boxes: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -10,13 +10,15 @@ from ...stream.errors import InputError
 from ..detection.training import Example, check_example
 from .kmeans import KMeans
 from .model import BlobModel, category_table
+from .outlines import log_odds, outline_sums
 from .patches import Patches
 from .trees import Trees
 
-PATCHES = 1_000_000  # about the most that are sampled, whatever the number of frames
+PATCHES = 600_000  # about the most that are sampled, whatever the number of frames
 FRAME_PATCHES = 12_000  # the most of each frame's share
 # Of a frame's share: for the far background, for each thing, and for the ground around each
 FAR, THING = 0.3, 0.25
+ALL_THINGS = 1.75  # the most of those together, however many classes a frame shows
 MARGIN, LEAST_MARGIN = 0.05, 1  # how far around a box its ground reaches: in sides, and in cells
 CHUNK = 1 << 16  # patches whose words are held at once
 
@@ -27,6 +29,7 @@ class Sample(NamedTuple):
     descriptors: np.ndarray  # (n, SIZE) uint8
     columns: np.ndarray  # (n,) int64: each one's column of `BlobModel.counts`
     areas: np.ndarray  # (frames, L + 1) int64: each category's patches, sampled or not
+    outlines: np.ndarray  # (frames, ...) float32: see `outline_sums`
 
     @classmethod
     def join(cls, samples: Iterable[Self]) -> Self:
@@ -67,16 +70,21 @@ def sample(
     """Some of a frame's patches, with things and the ground around them far above their share."""
     centres = cv2.resize(example.labels, patches.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     columns = category_table(np.array(things, np.uint8))[centres].astype(np.int64).ravel()
-    areas, boxes = np.bincount(columns, minlength=len(things) + 1), patches.on_grid(example.boxes)
+    areas = np.bincount(columns, minlength=len(things) + 1)
+    boxes, classes = np.reshape(example.boxes, (-1, 4)), np.asarray(example.classes)
     for ground, thing in enumerate(things, len(things) + 1):
-        if len(own := boxes[np.equal(example.classes, thing)]):
+        if len(own := patches.on_grid(boxes[classes == thing])):
             columns[patches.within(own, MARGIN, LEAST_MARGIN).ravel() & (columns == 0)] = ground
-    chosen = []
-    for column in np.flatnonzero(np.bincount(columns)).tolist():
-        own, most = np.flatnonzero(columns == column), THING if column else FAR
+    chosen, present = [], np.flatnonzero(np.bincount(columns)).tolist()
+    for column in present:
+        own, most = (
+            np.flatnonzero(columns == column),
+            min(THING, ALL_THINGS / len(present)) if column else FAR,
+        )
         chosen.append(random.choice(own, min(len(own), int(most * share) + 1), replace=False))
     which = np.sort(np.concatenate(chosen))
-    return Sample(patches.describe(which), columns[which], areas[None])
+    outlines = outline_sums(example.labels, boxes, classes, things)
+    return Sample(patches.describe(which), columns[which], areas[None], outlines[None])
 
 
 def fit(patches: Sample, things: Sequence[int], random: np.random.Generator) -> BlobModel:
@@ -91,6 +99,5 @@ def count(vocabulary: Trees | KMeans, patches: Sample, things: Sequence[int]) ->
         descriptors, columns = (array[start : start + CHUNK] for array in patches[:2])
         cells = vocabulary.words(descriptors) * np.int64(shape[1]) + columns[:, None]
         counts += np.bincount(cells.ravel(), minlength=counts.size).astype(np.uint32).reshape(shape)
-    return BlobModel(
-        np.array(things, np.uint8), vocabulary, counts, patches.areas.sum(0, np.uint64)
-    )
+    areas, outlines = patches.areas.sum(0, np.uint64), log_odds(patches.outlines.sum(0))
+    return BlobModel(np.array(things, np.uint8), vocabulary, counts, areas, outlines)

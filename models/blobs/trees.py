@@ -28,6 +28,7 @@ class Trees:
     def __init__(self, trees: list[Tree]) -> None:
         self.trees = trees
         self.sizes = [len(tree.splits) // 2 + 1 for tree in trees]
+        self.power = 1 / len(trees)  # of each word in eq. 11: all the trees see one descriptor
         components, thresholds, splits = self._joined = Tree(
             *map(np.concatenate, zip(*trees, strict=True))
         )

@@ -25,20 +25,18 @@ def masks_from_boxes(
     if not masked and not boxed:
         raise InputError("the blob model needs at least one frame")
     random = np.random.default_rng(seed)
-    share = frame_share(len(masked))
-    known = [sample_example(example, things, share, random) for example in masked]
-    model, labels = fit(Sample.join(known), things, random) if masked else blank_model(things), []
-    share = frame_share(len(masked) + len(boxed))
-    known = [sample_example(example, things, share, random) for example in masked]
-    for _ in range(0 if not boxed else 1 if masked else 2):
-        labels, guessed = [], []
+    known = [sample_example(frame, things, frame_share(len(masked)), random) for frame in masked]
+    model = fit(Sample.join(known), things, random) if masked else blank_model(things)
+    labels, share = [], frame_share(len(boxed))
+    rounds = 1 if masked else 2  # the first of two has no words to go by. More gain nothing.
+    for _ in range(rounds if boxed else 0):
+        labels, samples = [], known.copy()
         for image, boxes, classes in boxed:
-            view, boxes = View(image), np.reshape(boxes, (-1, 4))
-            labels.append(view.masks(model, boxes, np.asarray(classes, np.uint8)))
-            guessed.append(
-                sample(
-                    view.patches, Boxed(image, labels[-1], boxes, classes), things, share, random
-                )
-            )
-        model = fit(Sample.join(known + guessed), things, random)
+            view, found = View(image), (np.reshape(boxes, (-1, 4)), np.asarray(classes, np.uint8))
+            labels.append(view.masks(model, *found))
+            example = Boxed(image, labels[-1], *found)
+            guessed = sample(view.patches, example, things, share, random)
+            # Outlines learnt from these masks would only confirm themselves.
+            samples.append(guessed._replace(outlines=guessed.outlines[:0]))
+        model = fit(Sample.join(samples), things, random)
     return model, labels
