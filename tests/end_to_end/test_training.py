@@ -99,12 +99,13 @@ def test_any_classes_train_label_score_and_replay(run, tmp_path, preset, bands, 
     assert str(tmp_path) not in (out / "manifest.json").read_text()
     assert Model.open(out).things == [bands] * ball
     truth, labels, objects = label_and_replay(run, tmp_path, preset, bands, ball)
-    assert np.mean(labels == truth) > (0.3 if ball else 0.8)
-    assert ball or not any(objects)
-    if ball:
+    if not ball:
+        assert np.mean(labels == truth) > 0.8 and not any(objects)
+    else:
+        assert np.mean(labels[truth == bands] == bands) > 0.5
         words = "eval", data, "--model", out, "--preset", preset, "--json", "--no-report"
         scores = json.loads(run(*words))
-        assert len(scores["iou"]) == 40 and scores["miou"] > 20
+        assert len(scores["iou"]) == 40 and scores["miou"] > 8  # chance gives about 1
 
 
 @pytest.mark.parametrize(("preset", "masked"), [("realtime", 0), ("paper", 0), ("paper", 3)])

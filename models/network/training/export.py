@@ -16,6 +16,9 @@ from torch import Tensor, nn
 from ..student import PIXEL_MEAN, PIXEL_SPREAD, Student
 from .examples import network_size
 
+# Fixed, since frames with no object would set a range in which none could be found
+SCORE_RANGE = {"scale": np.array(1 / 16, np.float32), "zero_point": np.array(160, np.uint8)}
+
 
 class _Deep(nn.Module):
     def __init__(self, student: Student) -> None:
@@ -85,6 +88,7 @@ def _graph(
             "scale": np.array(1 / PIXEL_SPREAD, np.float32),
             "zero_point": np.array(PIXEL_MEAN, np.uint8),
         }
+        ranges = {"scores": [SCORE_RANGE]} if "scores" in outputs else {}
         quantization.quantize_static(
             exact,
             path,
@@ -93,7 +97,7 @@ def _graph(
             # 7-bit weights: with 8, processors that lack VNNI overflow and give other answers.
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": {planes: [pixels]}},
+            extra_options={"TensorQuantOverrides": {planes: [pixels]} | ranges},
         )
     onnx.save(_taking_bytes(onnx.load(path), planes), path)
 
