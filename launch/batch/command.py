@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -58,18 +58,20 @@ def run(arguments: Namespace) -> None:
         raise InputError("; ".join(problems))
     began = time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with closing(_pool(arguments, _setup(arguments, plan, outputs), len(sources))) as pool:
+    setup, sizes = _setup(arguments, plan, outputs), {one: size_of(one) for one in sources}
+    with closing(_pool(arguments, setup, sizes.values())) as pool:
         settings = load(pool).settings
         folders = dict(zip(sources, assign_folders(sources, out), strict=True))
-        sizes = {source: size_of(source) for source in sources}
         if not arguments.drive:  # a long video that cannot be split should not be the last
             folders = dict(sorted(folders.items(), key=lambda pair: -sizes[pair[0]]))
         report = Report(sizes, problems, out, time.monotonic() - began)
-        videos = _videos(arguments, plan, settings, folders)
+        videos = _videos(arguments, plan, setup, settings, folders)
         try:
             Schedule(pool, videos, arguments.drive, report).run()
-        except BaseException:
-            report.close(interrupted=True)
+        except BaseException as error:
+            report.close(
+                interrupted=not isinstance(error, InputError)
+            )  # which gives its own advice
             raise
     if arguments.overwrite:
         (out / OVERWRITING).unlink(missing_ok=True)
@@ -81,33 +83,38 @@ def _setup(arguments: Namespace, plan: Plan, outputs: tuple[str, ...]) -> Setup:
     folder = plan.model.folder
     model = None if folder == BUNDLED else str(folder.absolute())
     choices, digest = list(plan.choices.values()), fingerprint(folder)
-    return Setup(str(Path.cwd()), plan.preset, model, digest, choices, outputs, arguments.every)
+    every, drive = arguments.every, arguments.drive
+    return Setup(str(Path.cwd()), plan.preset, model, digest, choices, outputs, every, drive)
 
 
-def _pool(arguments: Namespace, setup: Setup, videos: int) -> Pool:
+def _pool(arguments: Namespace, setup: Setup, sizes: Iterable[int]) -> Pool:
     if arguments.ray is not None:
         from .cluster import RayPool
 
         return RayPool(setup, arguments.ray, arguments.workers)
     from .local import LocalPool, worker_count
 
-    return LocalPool(setup, arguments.workers or worker_count(setup), eager=videos)
+    return LocalPool(setup, arguments.workers or worker_count(setup), sizes)
 
 
 def _videos(
-    arguments: Namespace, plan: Plan, settings: dict[str, Any], folders: dict[Path, Path]
+    arguments: Namespace,
+    plan: Plan,
+    setup: Setup,
+    settings: dict[str, Any],
+    folders: dict[Path, Path],
 ) -> Iterator[Video]:
-    shared = {"model": fingerprint(plan.model.folder)}
+    shared = {"model": setup.fingerprint}
     if ignore := settings["crf"].get("ignore"):
         shared["mask to ignore"] = digest_of(Path(ignore))
     overwrite = _token(Path(arguments.out, OVERWRITING)) if arguments.overwrite else None
-    outputs, before, drive = options.outputs_from(arguments), None, hashlib.sha256()
+    before, drive = None, hashlib.sha256()
     for source, folder in folders.items():
         fingerprints = shared | {"source": digest_of(source)}
         if before:  # its ids follow from every earlier file
             fingerprints["drive"] = drive.hexdigest()[:16]
-        clip = Clip(str(source.absolute()), every=arguments.every)
-        run = describe(plan, clip, str(source), outputs, settings, fingerprints)
+        clip = Clip(str(source.absolute()), every=setup.every)
+        run = describe(plan, clip, str(source), setup.outputs, settings, fingerprints)
         yield Video(source, Results(folder, source, run, overwrite), before)
         if arguments.drive:
             before = source

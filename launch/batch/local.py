@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from .pool import LOADING_SECONDS
 from .tasks import Beat, Failure, Reply, Setup, Task, from_line, to_line
 
 WORKER_BYTES, TORCH_WORKER_BYTES = 700 << 20, 3 << 30
+SHARE_BYTES, EAGER_WORKERS = 4 << 20, 8  # about 10 s of 720p; the most for one source
 GPU_WORKERS = 4  # each has a context of its own in the GPU's memory
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -78,11 +80,12 @@ class _Child:
 
 
 class LocalPool:
-    """`eager` workers start at once, and the others when there is work for them."""
+    """Workers start at once as far as the sources' sizes promise work, and others when it comes."""
 
-    def __init__(self, setup: Setup, size: int, eager: int) -> None:
+    def __init__(self, setup: Setup, size: int, source_bytes: Iterable[int]) -> None:
         self._setup, self.size = setup, size
-        self._children = [_Child(setup) for _ in range(min(size, eager))]
+        shares = sum(min(max(one // SHARE_BYTES, 1), EAGER_WORKERS) for one in source_bytes)
+        self._children = [_Child(setup) for _ in range(min(size, shares))]
 
     def submit(self, ticket: int, task: Task, patience: float) -> None:
         if all(child.ticket is not None for child in self._children):

@@ -55,7 +55,8 @@ class Report:
         if video.finished and not video.skipped:
             self._frames += video.results.run.frames - video.kept
         if failure := video.failure:
-            named = failure.kind == "input" and video.source.stem in failure.cause
+            places = video.source, video.results.folder
+            named = failure.kind == "input" and any(str(one) in failure.cause for one in places)
             self._refuse(
                 failure.cause if named else f"{video.source}: {failure.cause}", failure.kind
             )

@@ -127,7 +127,9 @@ class Schedule:
     def _apply(self, video: Video, change: Callable[[], None]) -> None:
         try:
             change()
-        except InputError as error:
+        except InputError as error:  # about its folder
+            if self._drive:  # later files would be numbered without it, and then clash with it
+                raise
             video.fail(Failure(str(error), "input"))
         if (video.finished or video.failure) and not video.running and video in self._open:
             video.results.release()

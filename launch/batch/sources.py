@@ -21,10 +21,7 @@ def find_videos(sources: list[str], out: Path) -> tuple[list[Path], list[str]]:
     """Each video once, in the order given, and a line for each source that cannot be read."""
     videos, problems = dict[str, Path](), list[str]()
     for source in sources:
-        try:
-            os.stat(source)  # noqa: PTH116 (Path("") would be the current folder)
-        except OSError as error:
-            problems.append(f"cannot read {without_secrets(source)}: {error.strerror}")
+        if not _exists(source, problems):
             continue
         path, before = Path(source), len(problems)
         found = list(_search(path, {os.path.realpath(out)}, problems)) if path.is_dir() else [path]
@@ -48,6 +45,15 @@ def size_of(path: Path) -> int:
     return 0
 
 
+def _exists(source: str | Path, problems: list[str]) -> bool:
+    try:
+        os.stat(source)  # noqa: PTH116 (Path("") would be the current folder)
+    except OSError as error:
+        problems.append(f"cannot read {without_secrets(str(source))}: {error.strerror}")
+        return False
+    return True
+
+
 def _search(folder: Path, passed: set[str], problems: list[str]) -> Iterator[Path]:
     """In natural order, without hidden entries, earlier results or the folders in `passed`."""
     passed.add(os.path.realpath(folder))
@@ -62,6 +68,7 @@ def _search(folder: Path, passed: set[str], problems: list[str]) -> Iterator[Pat
         if path.name.startswith(".") or path == results:
             continue
         if path not in folders:
-            yield from [path] if path.suffix.lower() in SUFFIXES else []
+            if path.suffix.lower() in SUFFIXES and _exists(path, problems):
+                yield path
         elif os.path.realpath(path) not in passed:
             yield from _search(path, passed, problems)

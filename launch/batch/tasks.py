@@ -22,6 +22,7 @@ class Setup(Struct):
     choices: list[Choice]
     outputs: tuple[str, ...]
     every: int
+    drive: bool = False
 
 
 class Span(Struct, frozen=True):

@@ -22,7 +22,7 @@ from .tasks import Describe, Described, Failure, Join, Label, Number, Reply, Set
 
 
 class UnfitError(InputError):
-    """This worker can do no task of the batch."""
+    """The batch cannot go on with this worker."""
 
 
 class BatchWorker:
@@ -67,14 +67,17 @@ class BatchWorker:
             case Describe():
                 return Described(self._chain.settings)
             case Survey(source):
-                _check_source(source)
+                self._check_source(source)
                 return survey(Path(source), setup.every, whole=is_recorded(setup.outputs))
             case Label():
-                _check_source(task.source, task.fingerprint)
+                self._check_source(task.source, task.fingerprint)
                 _check_folder(Path(task.out).parent)
-                return shares.label(task, setup, self._model, self._chain, beat)
+                labelled = shares.label(task, setup, self._model, self._chain, beat)
+                if labelled.damage:  # which is final, unlike a card that was pulled out
+                    self._check_source(task.source, task.fingerprint)
+                return labelled
             case Number():
-                _check_source(task.source, task.fingerprint)
+                self._check_source(task.source, task.fingerprint)
                 _check_folder(Path(task.draft))
                 return shares.number(task, setup, self._model, beat)
             case Join():
@@ -82,12 +85,13 @@ class BatchWorker:
                     _check_folder(Path(part))
                 return join(task, self._model, beat)
 
-
-def _check_source(source: str, digest: str | None = None) -> None:
-    if not Path(source).exists():
-        raise InputError(f"{_this_worker()} cannot see {source}")
-    if digest and fingerprint(Path(source)) != digest:
-        raise InputError(f"{source} has changed, or is another file for {_this_worker()}")
+    def _check_source(self, source: str, digest: str | None = None) -> None:
+        """A drive cannot skip a sound file, whose ids would then clash with later ones."""
+        error = UnfitError if self._setup.drive else InputError
+        if not Path(source).exists():
+            raise error(f"{_this_worker()} cannot see {source}")
+        if digest and fingerprint(Path(source)) != digest:
+            raise error(f"{source} has changed, or is another file for {_this_worker()}")
 
 
 def _check_folder(folder: Path) -> None:

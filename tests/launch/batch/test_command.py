@@ -11,13 +11,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenelabel.launch.batch import command, cuts
+from scenelabel.launch.batch import command, cuts, footage
+from scenelabel.launch.batch.footage import frames_of
 from scenelabel.launch.batch.tasks import Failure, Join, Label, Number, Reply, Setup, Task
 from scenelabel.launch.batch.tasks import from_line as read
 from scenelabel.launch.batch.tasks import to_line as write
 from scenelabel.launch.batch.worker import BatchWorker
 from scenelabel.launch.errors import RunError
 from scenelabel.stream.errors import InputError
+from scenelabel.stream.outputs.folder import claim
 from scenelabel.stream.recording.reader import Recording
 from scenelabel.stream.video.source import open_source
 
@@ -149,7 +151,7 @@ def test_a_drive_carries_tracks_from_file_to_file_and_can_grow(batch, film, outp
     batch(videos[1], "--out", "alone")
     first = "masks/000000.png"  # memory carries too
     assert outputs(Path("alone/1")).files[first] != parts[1].files[first]
-    with pytest.raises(InputError, match="2 of 2 sources failed"):
+    with pytest.raises(InputError, match="out/1 holds other results: it is from another drive"):
         batch(*videos[1:], "--drive", "--out", "out")
 
 
@@ -159,6 +161,22 @@ def test_a_drive_goes_on_past_a_bad_file_and_reuses_no_id(batch, film, outputs):
     with pytest.raises(InputError, match="1 of 3"):
         batch(*videos, "--drive", "--out", "out", workers=3)
     assert min(outputs(Path("out/2")).tracks[0]) == outputs(Path("out/0")).run["last_track"] + 1
+
+
+def test_a_drive_ends_at_a_file_that_a_rerun_could_label(batch, film, outputs):
+    videos = [film(Path(f"{part}.mp4"), range(3 * part, 3 * part + 3)) for part in range(2)]
+    with claim("out/0"), pytest.raises(InputError, match="another run is writing to out/0"):
+        batch(*videos, "--drive", "--out", "out")
+
+    def hide(_):
+        if videos[0].exists():
+            videos[0].rename("away")
+
+    with pytest.raises(InputError, match=r"cannot see .*0\.mp4"):
+        batch(*videos, "--drive", "--out", "out", meddle=hide)
+    Path("away").rename(videos[0])
+    batch(*videos, "--drive", "--out", "out")
+    assert set(outputs(Path("out/0")).tracks[-1]) & set(outputs(Path("out/1")).tracks[0])
 
 
 def test_a_rerun_skips_what_is_finished_and_refuses_what_has_changed(batch, film, outputs, capsys):
@@ -216,6 +234,34 @@ def test_a_damaged_file_keeps_its_good_frames_and_is_reported_each_time(
     result = outputs(Path("out/a"))
     assert 0 < len(result.lines) == result.run["frames"] < 12
     assert not result.run["complete"]
+
+
+def test_a_source_that_goes_away_midway_is_not_taken_for_damaged(batch, film, outputs, monkeypatch):
+    video = film(Path("a.mp4"), range(3))
+
+    def pulled_out(*arguments):
+        yield next(frames_of(*arguments))
+        video.rename("away")
+        raise InputError("a.mp4 is damaged after frame 0: Input/output error")
+
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="1 of 1"):
+        patch.setattr(footage, "frames_of", pulled_out)
+        batch(video, "--out", "out")
+    Path("away").rename(video)
+    batch(video, "--out", "out")
+    assert len(outputs(Path("out/a")).lines) == 3
+
+
+def test_a_fault_that_names_no_file_is_told_with_its_source(batch, film, capsys):
+    refusal = Failure("a stage has a complaint", "input")
+    with pytest.raises(InputError, match="1 of 1"):
+        batch(
+            film(Path("a.mp4"), range(1)),
+            "--out",
+            "out",
+            meddle=lambda task: refusal if isinstance(task, Label) else None,
+        )
+    assert "scenelabel: a.mp4: a stage has a complaint" in capsys.readouterr().err
 
 
 def test_a_share_gets_three_attempts_and_then_the_rest_go_on(batch, film, outputs, capsys):

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from scenelabel.launch.batch.folders import SOURCES, assign_folders
-from scenelabel.launch.batch.sources import find_videos
+from scenelabel.launch.batch.sources import digest_of, find_videos
 from scenelabel.stream.errors import InputError
+from scenelabel.stream.outputs.folder import Run, write_run
 
 
 @pytest.fixture
@@ -41,10 +42,16 @@ def test_a_source_counts_once_however_it_is_named(touch):
 
 def test_what_is_missing_or_empty_is_named(touch):
     touch("empty/notes.txt")
-    assert find_videos(["gone.mp4", "empty"], Path("out"))[1] == [
-        "cannot read gone.mp4: No such file or directory",
-        "empty holds no videos",
-    ]
+    Path("links").mkdir()
+    Path("links/a.mp4").symlink_to("gone.mp4")
+    assert find_videos(["gone.mp4", "empty", "links"], Path("out")) == (
+        [],
+        [
+            "cannot read gone.mp4: No such file or directory",
+            "empty holds no videos",
+            "cannot read links/a.mp4: No such file or directory",
+        ],
+    )
 
 
 def test_no_two_sources_share_a_folder_and_each_keeps_its_own(touch):
@@ -53,6 +60,22 @@ def test_no_two_sources_share_a_folder_and_each_keeps_its_own(touch):
     assert folders(first) == names
     assert folders([*touch("a/clip.mp4"), *first[::-1]]) == ["clip-5", *names[::-1]]
     assert folders([first[1].absolute()]) == ["clip-3"]
+
+
+def test_what_the_output_folder_already_holds_is_not_written_to(touch):
+    videos = touch("masks.mp4", "run.json.mp4", "same.mp4", "other.mp4", "empty.mp4")
+    touch("out/masks/0.png", "out/run.json", "out/empty/.DS_Store")
+    for name, source in ("same", digest_of(videos[2])), ("other", "another"):
+        Path("out", name).mkdir()
+        run = Run(version="1", settings={}, model={}, classes=[], fingerprints={"source": source})
+        write_run(Path("out", name), run)
+    assert folders(videos) == ["masks-2", "run.json-2", "same", "other-2", "empty"]
+
+
+def test_sources_that_move_before_they_are_begun_keep_their_names(touch):
+    assert folders(touch("card/a.mp4", "card/b.mp4", "card/c/b.mp4")) == ["a", "b", "b-2"]
+    Path("card").rename("again")
+    assert folders(find_videos(["again"], Path("out"))[0]) == ["a", "b", "b-2"]
 
 
 def test_odd_names_stay_inside_the_output_folder(touch):
