@@ -46,5 +46,8 @@ class BlobSegmenter:
             posterior = view.search(field, (boxes[known], categories[known]) if detected else None)
             blobs, detections = instances(posterior, field, model, size)
         windows = pixel_boxes(detections.boxes, *size)
-        masks = [posterior.figure(*pair, size).ravel() for pair in zip(blobs, windows, strict=True)]
+        masks = [
+            posterior.figure(*pair, size).ravel()
+            for pair in zip(blobs.tolist(), windows, strict=True)
+        ]
         return Figures(detections, windows, np.concatenate([np.empty(0, np.uint8), *masks]))

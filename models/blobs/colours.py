@@ -41,7 +41,7 @@ def by_brightness(colours: np.ndarray, owners: np.ndarray, blobs: int) -> np.nda
 @kernel
 def density(
     mixture: np.ndarray, blob: int, red: float, green: float, blue: float, running: np.ndarray
-) -> float:
+) -> np.float32:
     """p(rgb | blob). `running` is left with its partial sums over the components."""
     total = np.float32(0)
     for c in range(COMPONENTS):
@@ -59,11 +59,10 @@ def density(
 def draw_components(
     mixture: np.ndarray, colours: np.ndarray, owners: np.ndarray, chances: np.ndarray
 ) -> np.ndarray:
-    """The E-step: each patch's c_i, drawn from its posterior in its blob's mixture."""
+    """The E-step: each patch's c_i, drawn from its posterior at its float32 colour."""
     components, running = np.zeros(len(owners), np.int64), np.empty(COMPONENTS, np.float32)
     for i in range(len(owners)):
-        red, green = np.float32(colours[i, 0]), np.float32(colours[i, 1])
-        total = density(mixture, owners[i], red, green, np.float32(colours[i, 2]), running)
+        total = density(mixture, owners[i], colours[i, 0], colours[i, 1], colours[i, 2], running)
         for c in range(COMPONENTS - 1):
             components[i] += running[c] <= chances[i] * total
     return components

@@ -34,8 +34,8 @@ class Patches:
         self.lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab)  # (2 rows, 2 columns, 3) uint8
         self.colours = _resized(image, rows, columns)  # (rows, columns, 3) uint8: rgb_i
         light = self.lab[..., 0].astype(np.float32)
-        slopes = [cv2.Sobel(light, -1, dx, 1 - dx, ksize=1) for dx in (1, 0)]
-        edges = _histograms(*cv2.cartToPolar(*slopes), STRIDE, ORIENTATIONS)
+        across, down = [cv2.Sobel(light, -1, dx, 1 - dx, ksize=1) for dx in (1, 0)]
+        edges = _histograms(*cv2.cartToPolar(across, down), STRIDE, ORIENTATIONS)
         # (rows, columns, 8) float32 for each scale: the root of the cell histogram centred there
         self.cells = [cv2.sqrt(_pooled(edges, side)) for side in CELLS]
         red, green, blue = cv2.split(self.colours.astype(np.float32))

@@ -17,6 +17,7 @@ HELD = Weights(words=3.0, colour=1.2, position=1.0, gamma=0.8, bias=1.0, outline
 FREE = Weights(words=1.5, colour=0.3, position=1.0, gamma=2.0, bias=1.2, rarity=0.4)
 MARGIN, LEAST_MARGIN = 0.25, 3  # where boxes' background colours are taken: in sides, and in cells
 FEWEST_PATCHES = 8  # for a free blob to count as an object
+EVEN_EVIDENCE = 1.0  # a free blob with this mean evidence scores one half
 
 
 class View:
@@ -97,7 +98,7 @@ def instances(
         odds[row] = field.evidence[y, x, categories[blob]].mean()
     boxes = boxes / np.tile(owners.shape[::-1], 2) * np.tile(size[1::-1], 2)
     order = np.argsort(-odds, kind="stable")
-    scores = 1 / (1 + np.exp(2 - odds[order]))
+    scores = 1 / (1 + np.exp(EVEN_EVIDENCE - odds[order]))
     classes = model.things[categories[numbers[order]] - 1]
     found = Detections(boxes[order].astype(np.float32), classes, scores.astype(np.float32))
     return numbers[order], found

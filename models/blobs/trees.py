@@ -160,7 +160,7 @@ def _grow(
             targets[i, categories[own[i]]] = 1
             for test in range(tests):
                 responses[i, test] = descriptors[np.uint64(own[i]), tried[test]]
-        _, best = best_split(responses[:judges], cuts, targets, np.bool_(True))
+        _, best = best_split(responses[:judges], cuts, targets, True)
         if best < 0:
             continue
         components[node], thresholds[node], splits[node] = tried[best], cuts[0, best], True

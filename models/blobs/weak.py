@@ -20,7 +20,8 @@ def masks_from_boxes(
     """A model of the class ids `things` from both kinds of frame, and labels for the `boxed` ones.
 
     Labels are (H, W) uint8: a thing's class id on its pixels, and 255 elsewhere. `masked` may be
-    empty. Frames are taken one at a time, so the sequences may read them on demand.
+    empty. Frames are taken one at a time, so the sequences may read them on demand. A boxed frame
+    takes 35 ms of CPU, or twice that with no masks, beside the cost of training twice.
     """
     if not masked and not boxed:
         raise InputError("the blob model needs at least one frame")
