@@ -8,11 +8,13 @@ LEAST_CONTEXT = 4  # pixels
 LEAST_SIDE = 3  # a thinner box is all figure
 # The middle of a box is figure for sure. Without that, a small or dull object's cheapest cut is the
 # empty one, since its outline costs more than its colours gain.
-CORE = np.array([0.2, 0.4])  # of the box's width and height
+CORE = (0.2, 0.4)  # of the box's width and height
 MOST_PIXELS = 320 * 240  # a larger region is cut at this size, to bound the time
 
 
-def grabcut(image: np.ndarray, box: np.ndarray, iterations: int) -> np.ndarray:
+def grabcut(
+    image: np.ndarray, box: np.ndarray, iterations: int, core: tuple[float, float] = CORE
+) -> np.ndarray:
     """255 for figure and 0 for ground, over a non-empty (4,) integer box of an RGB image."""
     sides = box[2:] - box[:2]
     if sides.min() < LEAST_SIDE:
@@ -26,7 +28,7 @@ def grabcut(image: np.ndarray, box: np.ndarray, iterations: int) -> np.ndarray:
     )
     marks = np.full(region.shape[:2], cv2.GC_BGD, np.uint8)
     marks[inside] = cv2.GC_PR_FGD
-    x, y = (sides * (1 - CORE) / 2).astype(int)
+    x, y = (sides * np.subtract(1, core) / 2).astype(int)
     marks[inside][y : sides[1] - y, x : sides[0] - x] = cv2.GC_FGD
     if marks.size > MOST_PIXELS:
         small = [max(round(side * (MOST_PIXELS / marks.size) ** 0.5), LEAST_SIDE) for side in size]
