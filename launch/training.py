@@ -56,7 +56,8 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
         for index, part in enumerate(waiting):
             left = f" ({tqdm.format_interval(whole.left)} left)" if whole.left < math.inf else ""
             _tell(f"Making {part}{left}")
-            deadline = whole.less(kept * bool(scored) + EXPORT_SECONDS * ("graphs" in waiting))
+            export = EXPORT_SECONDS * ("graphs" in waiting[index + 1 :])
+            deadline = whole.less(kept * bool(scored) + export)
             share = SHARES[part] / sum(SHARES[later] for later in waiting[index:])
             data = recipe.make(part, deadline.share(share))
             if part == "masks":

@@ -12,7 +12,7 @@ from .shapes import BINS
 
 CANDIDATES = 128  # filters tried in a round
 SEARCHED = 40_000  # samples that choose a round's tests; all of them set its votes
-FEWEST_ROUNDS = 10  # however short the time
+FEWEST_ROUNDS = 5  # however short the time
 SHRINKAGE = 0.2
 DAMPING = 8.0  # added to every sum of second derivatives
 MAX_STEP = 2.5  # nats, before shrinkage

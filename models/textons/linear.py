@@ -11,7 +11,7 @@ from ..deadline import NEVER, Deadline
 from ..jit import kernel
 
 STEPS = 1500
-STEP_SECONDS = 0.001
+STEP_SECONDS = 1e-4  # for each class
 BATCH = 512
 RATE = 0.004
 DECAY = 0.004  # the penalty on squared weights, for bins scaled to unit variance
@@ -56,7 +56,7 @@ def fit_linear(
     some = bins[random.integers(len(bins), size=8 * BATCH)].astype(np.float32)
     mean, spread = some.mean(axis=0), some.std(axis=0) + np.float32(1)
     weights, momentum, power = np.zeros((3, len(mean) + 1, scores.shape[1]), np.float32)
-    steps = deadline.affords(STEP_SECONDS, STEPS // 15, STEPS)
+    steps = deadline.affords(STEP_SECONDS * max(scores.shape[1], 10), STEPS // 15, STEPS)
     for step in range(steps):
         rows = random.integers(len(bins), size=BATCH)
         centred = bins[rows] - mean

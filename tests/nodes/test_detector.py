@@ -91,12 +91,10 @@ def test_a_damaged_file_is_refused(path, tmp_path):
             stage(tmp_path / path.name)
 
 
-@pytest.mark.parametrize(
-    ("frames", "thing", "cause"), [(2, SIGN, "at least 6 frames"), (6, 9, "no class among")]
-)
-def test_too_little_to_learn_from_is_refused(frames, thing, cause):
-    with pytest.raises(InputError, match=cause):
-        hog.train(map(scene, range(frames)), [thing])
+def test_too_few_frames_are_refused_and_a_class_with_no_object_is_left_out():
+    with pytest.raises(InputError, match="at least 6 frames"):
+        hog.train(map(scene, range(2)), [SIGN])
+    assert not hog.train(map(scene, range(6)), [9]).places
 
 
 def test_coco_boxes_reach_their_own_frame(tmp_path):

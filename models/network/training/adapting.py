@@ -48,7 +48,7 @@ def fit_new_rows(
     inputs: list[Tensor] = []
     hooks = [head.register_forward_pre_hook(lambda _, x: inputs.append(x[0])) for head in heads]
     count = max(BATCHES, network.coarse.out_channels)
-    for batch in deadline.within(islice(batches, count), count // 3):
+    for batch in deadline.share(0.5).within(islice(batches, count), count // 3):
         with torch.no_grad(), mixed_precision(batch.pixels.device):
             network(batch.pixels)
         for head, own in zip(heads, seen, strict=True):
@@ -59,7 +59,7 @@ def fit_new_rows(
     for head, hook, own in zip(heads, hooks, seen, strict=True):
         hook.remove()
         features, labels, weights = map(torch.cat, zip(*own, strict=True))
-        _regress(head, features, labels, weights, known)
+        _regress(head, features, labels, weights, known, deadline.share(0.6))
 
 
 def _sampled(features: Tensor, targets: Tensor, most: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -73,7 +73,12 @@ def _sampled(features: Tensor, targets: Tensor, most: int) -> tuple[Tensor, Tens
 
 
 def _regress(
-    head: nn.Module, features: Tensor, labels: Tensor, weights: Tensor, known: list[int]
+    head: nn.Module,
+    features: Tensor,
+    labels: Tensor,
+    weights: Tensor,
+    known: list[int],
+    deadline: Deadline,
 ) -> None:
     if len(labels) < 2:
         return
@@ -87,7 +92,7 @@ def _regress(
     free = torch.ones_like(bias)
     free[known] = 0
     change = white.new_zeros(white.shape[1], len(bias), requires_grad=True)
-    optimiser = torch.optim.LBFGS([change], max_iter=60, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS([change], max_iter=15, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
         optimiser.zero_grad()
@@ -96,7 +101,8 @@ def _regress(
         value.backward()
         return value
 
-    optimiser.step(loss)
+    for _ in deadline.within(range(4), 2):
+        optimiser.step(loss)
     slopes = whitening @ change.data[:-1]
     weight += slopes.T[..., None, None]
     bias += change.data[-1] - mean @ slopes
