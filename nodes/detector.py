@@ -40,7 +40,6 @@ class _SearchingDetector:
 
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
-        rescore: bool = True  # weigh what the unary sees in each box
 
     def __init__(self, settings: Settings, model: Model, file: str, search: "type[Search]") -> None:
         from ..models.detection.detector import Detector
@@ -53,8 +52,7 @@ class _SearchingDetector:
         self._detector.detect(noise, np.zeros((self._classes, 2, 2), np.uint8), 0)
 
     def step(self, frame: Frame, costs: np.ndarray) -> Detections:
-        evidence = costs if self._settings.rescore else None
-        return self._detector.detect(frame.image, evidence, self._settings.threshold)
+        return self._detector.detect(frame.image, costs, self._settings.threshold)
 
 
 class HogDetector(_SearchingDetector):

@@ -57,18 +57,17 @@ class Detector:
         places = {thing: own for thing, own in self.places.items() if thing in things}
         return type(self)(self.search, places, self.calibrations)
 
-    def detect(self, image: np.ndarray, costs: np.ndarray | None, least: float) -> Detections:
+    def detect(self, image: np.ndarray, costs: np.ndarray, least: float) -> Detections:
         """The objects in an (H, W, 3) uint8 image that score at least `least`.
 
-        Given a unary's costs, each score also weighs what the unary sees in the box.
+        Each score also weighs what the unary's `costs` see in the box.
         """
         small, parts = standard(image), [(np.empty((0, 4)), np.empty(0), np.empty(0))]
-        believed = None if costs is None else beliefs(costs)
+        believed = beliefs(costs)
         for thing, boxes, raw in candidates(self.search, small, self.places):
             log_odds = cues(self.places[thing], boxes, raw) @ self.calibrations[thing]
             shares = boxes / np.tile(small.shape[1::-1], 2)
-            if believed is not None:
-                log_odds = rescored(log_odds, support(believed[thing], shares))
+            log_odds = rescored(log_odds, support(believed[thing], shares))
             scores = sigmoid(log_odds)
             likely = np.flatnonzero(scores >= least)
             kept = likely[distinct(boxes[likely], scores[likely], MOST_BOXES)]

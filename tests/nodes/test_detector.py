@@ -44,7 +44,7 @@ def stage(path, **settings):
 
 @pytest.mark.parametrize("zoom", [1, 1.5])
 def test_the_best_box_is_the_object_at_any_working_size(path, zoom):
-    detector = stage(path, rescore=False)
+    detector = stage(path)
     for image, _, truth, _ in map(scene, range(100, 104)):
         frame = Frame(0, cv2.resize(image, None, fx=zoom, fy=zoom), None, None)
         found = detector.step(frame, UNSURE)
@@ -56,12 +56,11 @@ def test_the_best_box_is_the_object_at_any_working_size(path, zoom):
 def test_the_unary_raises_or_lowers_a_score(path):
     image, labels, _, _ = scene(100)
     agreeing = np.uint8(255) * (labels != np.arange(11)[:, None, None])
-    frame, alone = Frame(0, image, None, None), stage(path, rescore=False, threshold=1e-4)
-    high, low = (
-        stage(path, threshold=1e-4).step(frame, costs).scores[0]
-        for costs in (agreeing, np.roll(agreeing, 1, 0))
+    high, unsure, low = (
+        stage(path, threshold=1e-4).step(Frame(0, image, None, None), costs).scores[0]
+        for costs in (agreeing, UNSURE, np.roll(agreeing, 1, 0))
     )
-    assert high > alone.step(frame, agreeing).scores[0] > low
+    assert high > unsure > low
 
 
 @pytest.mark.parametrize("shape", [(32, 256), (256, 32)])
