@@ -17,7 +17,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from ..models.folder import LabelClass
+from ..models.labelclass import LabelClass
 from ..nodes.cores import CORES
 from ..nodes.job import Clip
 from ..stream.errors import InputError

@@ -88,10 +88,6 @@ class Model:
             raise InputError(f"the model in {self.folder} has no {name}{hint}")
         return path
 
-    def save_manifest(self) -> None:
-        text = msgspec.json.format(msgspec.json.encode(self.manifest))
-        (self.folder / MANIFEST).write_bytes(text + b"\n")
-
 
 def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST

@@ -15,7 +15,8 @@ from typing import Any, cast
 import msgspec
 import numpy as np
 
-from ...models.folder import LabelClass, Model
+from ...models.folder import Model
+from ...models.labelclass import LabelClass
 from ...nodes.visualiser import Visualiser
 from ...stream.messages import Scene
 from ...stream.outputs.files import writing

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ...stream.messages import Figures, Frame, Unary
 from ..datasets.metrics import Confusion
 from ..deadline import NEVER, Deadline
-from ..folder import LabelClass, thing_ids
+from ..labelclass import LabelClass, thing_ids
 from .expansion import minimise
 from .labelling import Weights, build_energy
 from .meanshift import segmentations

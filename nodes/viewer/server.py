@@ -12,7 +12,7 @@ from typing import Any, Self
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from ...models.folder import LabelClass
+from ...models.labelclass import LabelClass
 from .access import Door
 from .commands import Controls
 from .packets import LISTENS, Shot

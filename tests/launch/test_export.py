@@ -15,7 +15,7 @@ from pycocotools.cocoeval import COCOeval
 from scenelabel.launch import export as command
 from scenelabel.launch.cli import _parser
 from scenelabel.models.datasets.coco import CocoBoxes
-from scenelabel.models.folder import LabelClass
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.messages import Detections, Picture, Scene
 from scenelabel.stream.outputs.folder import Run, write_run

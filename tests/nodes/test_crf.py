@@ -5,7 +5,8 @@ from PIL import Image
 from scenelabel.models.crf.fitted import FILE, save_fitted
 from scenelabel.models.crf.labelling import Weights
 from scenelabel.models.crf.objects import NO_FIGURES
-from scenelabel.models.folder import LabelClass, Manifest, Model
+from scenelabel.models.folder import Manifest, Model
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.nodes.crf import Crf
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.messages import UNLABELLED, Detections, Figures, Frame, Unary

@@ -12,7 +12,8 @@ from PIL import Image
 from pycocotools import mask as coco
 
 from scenelabel.models.datasets.street import Street
-from scenelabel.models.folder import LabelClass, Model
+from scenelabel.models.folder import Model
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.nodes.visualiser import Visualiser
 from scenelabel.stream.errors import DiskError
 from scenelabel.stream.messages import UNLABELLED, Detections, Picture, Scene

@@ -9,7 +9,8 @@ from scenelabel.models.blobs.patches import HUE
 from scenelabel.models.blobs.segment import FREE, View
 from scenelabel.models.blobs.weak import masks_from_boxes
 from scenelabel.models.datasets.instances import Boxed
-from scenelabel.models.folder import LabelClass, Manifest, Model
+from scenelabel.models.folder import Manifest, Model
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.nodes.blobs import BlobSegmenter
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.messages import Detections, Frame

@@ -5,7 +5,7 @@ from scenelabel.models.crf.expansion import minimise
 from scenelabel.models.crf.fitted import load_fitted, save_fitted
 from scenelabel.models.crf.fitting import Sample, climb, fit_rows
 from scenelabel.models.crf.labelling import Weights, build_energy
-from scenelabel.models.folder import LabelClass
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.messages import Detections, Figures, Frame, Unary
 

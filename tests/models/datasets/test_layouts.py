@@ -6,7 +6,7 @@ from PIL import Image
 
 from scenelabel.models.datasets.camvid import CLASSES, standard_split
 from scenelabel.models.datasets.layouts import open_dataset
-from scenelabel.models.folder import LabelClass
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.stream.errors import InputError
 
 TABLE = "id,name\n0,grass\n1,cone\n"

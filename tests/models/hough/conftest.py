@@ -2,8 +2,8 @@ import pytest
 
 from scenelabel.models.datasets import camvid
 from scenelabel.models.datasets.street import Street
-from scenelabel.models.folder import thing_ids
 from scenelabel.models.hough.training import train
+from scenelabel.models.labelclass import thing_ids
 
 
 @pytest.fixture(scope="package")

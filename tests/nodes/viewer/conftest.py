@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
-from scenelabel.models.folder import LabelClass
+from scenelabel.models.labelclass import LabelClass
 from scenelabel.stream.messages import UNLABELLED, Detections, Figures, Picture, Scene
 
 
