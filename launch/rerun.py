@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from ..models.folder import LabelClass, Manifest, Model
+from ..models.folder import Manifest, Model
+from ..models.labelclass import LabelClass
 from ..nodes.graph import GRAPH
 from ..nodes.stages import Choice
 from ..stream.errors import InputError
@@ -134,7 +135,7 @@ def _refuse_text(choice: Choice, given: Mapping[str, Any], model: Model) -> None
     for field in kind.fields:
         name, value = f"{choice.node}.{field.name}", values[field.name]
         listed = isinstance(field.type, msgspec.inspect.LiteralType)
-        listed |= field.default in parts and value in parts  # a choice among the model's own files
+        listed |= str(field.default).endswith(".npz") and value in parts  # one of the model's files
         if _has_text(value) and not listed and name not in given:
             raise InputError(
                 f"the recorded run had {name}={printable(value)}, and a recording may not choose "

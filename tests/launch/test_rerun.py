@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,13 @@ def test_a_recording_cannot_choose_what_is_read(recording, node, table, name):
         plan_replay(recording, first="unary")
     plan = plan_replay(recording, first="unary", settings={name: "mine"})
     assert plan.choices[node].settings[name.partition(".")[2]] == "mine"
+
+
+def test_a_model_with_only_the_papers_forest_replays(recording, tmp_path):
+    for name in ("manifest.json", "paper-forest.npz"):
+        shutil.copy(BUNDLED / name, tmp_path)
+    recording.header.settings["segmenter"] = {"forest": "paper-forest.npz"}
+    assert "segmenter" in rerun(recording, model=tmp_path)
 
 
 def test_a_recording_cannot_choose_the_model_or_the_outputs(recording):
