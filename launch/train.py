@@ -69,6 +69,8 @@ def _refuse_conflicts(arguments: Namespace) -> None:
             raise InputError(f"--{name} is for networks, and the paper preset has none")
     if arguments.start and arguments.from_scratch:
         raise InputError("choose either --from or --from-scratch")
+    if arguments.base and arguments.preset == "realtime" and not arguments.from_scratch:
+        raise InputError("--base needs --preset accurate or --from-scratch")
     if arguments.clips and not arguments.from_scratch:
         raise InputError("--clips needs --from-scratch")
 

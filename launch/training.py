@@ -1,12 +1,14 @@
 """A training from start to end: the checks, the parts within their time, and the scores."""
 
 import math
+import os
 import shlex
 import sys
 import threading
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -18,7 +20,7 @@ from ..models.network.layout import BASE
 from ..models.recipes import guesses
 from ..models.recipes.frames import Frames
 from ..models.recipes.recipe import Recipe
-from ..models.recipes.workshop import Job, Workshop, finished_model, locked
+from ..models.recipes.workshop import Job, Workshop, finished_model, locked, recover
 from ..stream.errors import InputError, needs_extra
 from ..stream.outputs.resume import fingerprint
 from . import validation
@@ -35,6 +37,9 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
     """`known` are all the preset's parts, and `began` is the command's start."""
     tqdm.set_lock(threading.RLock())  # its own is a named semaphore, which a kill would leak
     frames, out = Frames.of(open_dataset(arguments.dataset), arguments.things), arguments.out
+    _refuse_place(out, frames)
+    if recover(out):
+        _tell(f"The training that had stopped in {out} is now complete.")
     if not frames.boxed:
         if "masks" in (arguments.only or ()):
             raise InputError("no training frame has boxes without a mask: no mask is to be made")
@@ -42,6 +47,8 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
     job = _job(arguments, frames, known)
     recipe_in = _recipe(arguments, frames, job.parts)
     _tell("\n".join(frames.check()))
+    if corrected := guesses.corrected(out, frames.boxed, frames.classes):
+        _tell(f"Corrected masks: {len(corrected)}, which are used as they are.")
     with locked(out):
         if job != _job(arguments, frames, known):
             raise InputError(f"another training has just changed {out}")
@@ -70,6 +77,18 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
         if arguments.base and arguments.preset == "accurate":
             settings["unary.base"] = arguments.base
         print(validation.validate(frames, items, arguments.preset, out, settings))
+
+
+def _refuse_place(out: Path, frames: Frames) -> None:
+    if out.resolve().is_relative_to(BUNDLED.resolve()):
+        raise InputError(f"{out} is the bundled model's folder: choose another --out")
+    for items in frames.dataset.splits.values():
+        for files in ([item.image for item in items], [item.mask for item in items if item.mask]):
+            folder = Path(os.path.commonpath({file.parent for file in files} or [""]))
+            if files and out.resolve().is_relative_to(folder.resolve()):
+                raise InputError(
+                    f"a model in {folder} would be read as frames: choose another --out"
+                )
 
 
 def _job(arguments: Namespace, frames: Frames, known: list[str]) -> Job:
@@ -124,11 +143,14 @@ def _recipe(arguments: Namespace, frames: Frames, parts: list[str]) -> Callable[
     with needs_extra("torch"):
         import onnx  # noqa: F401  (for the export, which comes last)
 
+        from ..models.network.dinov2 import Dinov2
         from ..models.network.layers import open_device
         from ..models.network.training.clips import videos_in
         from ..models.recipes.scratch import ScratchRecipe
         from ..models.recipes.tuning import TuningRecipe
     shared = {"base": arguments.base or BASE, "device": open_device(arguments.device or "cpu")}
+    if "teacher" in parts:
+        Dinov2(arguments.base or BASE)
     if arguments.from_scratch:
         videos = videos_in(arguments.clips) if arguments.clips else []
         return partial(ScratchRecipe, frames, videos=videos, **shared)

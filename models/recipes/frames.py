@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +20,7 @@ from ..datasets.dataset import Dataset, Item
 from ..datasets.instances import object_boxes
 from ..datasets.names import class_id, few, key
 from ..datasets.survey import Survey
-from ..folder import LabelClass, thing_ids
+from ..labelclass import LabelClass, thing_ids
 from ..network.training.examples import Boxer, Boxes, Example, resized
 from . import guesses
 
@@ -28,6 +29,7 @@ T = TypeVar("T")
 RUNS = 6  # without a val split, one run of frames in this many is set aside
 MOST_HELD_OUT = 200
 LISTED = 40  # names in a message
+ENDINGS = b"\xff\xd9", b"IEND\xaeB`\x82"  # of a whole JPEG and PNG
 
 
 @dataclass(frozen=True)
@@ -81,23 +83,29 @@ class Frames:
     def check(self) -> list[str]:
         """Refuse what cannot be learnt. Returns lines that tell what the frames hold."""
         survey, names = self.survey, np.array([label.name for label in self.classes])
-        notes = survey.notes + (self.dataset.check(self.held_out).notes if self.held_out else [])
+        unseen = self.dataset.check(self.held_out)
+        for item in self.masked + self.boxed + self.held_out:
+            _refuse_truncated(item.image)
         if self.boxed and not self.boxed_things:
             raise InputError("some frames have only boxes, and no box is of a class among --things")
         if self.boxed and len(self.boxed_things) == len(names):
             raise InputError("every class has boxes: add one for the background")
         if not self.boxed and not survey.pixels.any():
             raise InputError(f"the training masks in {self.dataset.root} have no labelled pixel")
+        if (
+            masks := [item.mask for item in self.held_out if item.mask]
+        ) and not unseen.pixels.any():
+            raise InputError(f"the validation masks have no labelled pixel: {few(masks)}")
         lines = [
             f"Training frames: {len(self.masked)} with masks, {len(self.boxed)} with only boxes.",
             f"{len(names)} classes: {few(names, LISTED)}.",
             f"Things: {few(names[self.things], LISTED) or 'none (name them with --things)'}.",
-            *dict.fromkeys(notes),
+            *dict.fromkeys(survey.notes + unseen.notes),
         ]
         if not self.shown.all():
             lines.append(f"No training frame shows: {few(names[~self.shown], LISTED)}.")
-        source = "set aside, since no val split has their kind of labels" if self.set_aside else ""
-        return [*lines, f"Validation frames: {len(self.held_out)}, {source or 'the val split'}."]
+        source = "set aside" if self.set_aside else "in the val split"
+        return [*lines, f"Validation frames: {len(self.held_out)} {source}."]
 
     @cached_property
     def shown(self) -> np.ndarray:
@@ -110,9 +118,11 @@ class Frames:
 
     @property
     def background(self) -> int | None:
-        """The only class that has no boxes, if there is just one."""
-        others = set(range(len(self.classes))) - set(self.boxed_things)
-        return others.pop() if len(others) == 1 else None
+        """The class of all that lies outside the boxes, unless masks can tell several apart."""
+        others = [label for label in range(len(self.classes)) if label not in self.boxed_things]
+        if not self.survey.pixels.any():  # the rest are things whose boxes go unused
+            others = [label for label in others if not self.dataset.classes[label].thing][:1]
+        return others[0] if len(others) == 1 else None
 
     def annotated(self, item: Item, side: int) -> tuple[np.ndarray, Boxes | None]:
         """The image with its shorter side cut down to `side`, and any boxes of things in it."""
@@ -157,6 +167,14 @@ def thinned(items: Sequence[T], most: int) -> list[T]:
 
 def _by_kind(items: list[Item]) -> tuple[list[Item], list[Item]]:
     return [one for one in items if one.mask], [one for one in items if one.boxes and not one.mask]
+
+
+def _refuse_truncated(image: Path) -> None:
+    """Decoding every photo would take too long, so only those with another ending are."""
+    with image.open("rb") as file:
+        file.seek(-8, os.SEEK_END)
+        if not file.read().endswith(ENDINGS):
+            read_image(image)
 
 
 def _every_sixth(items: list[Item]) -> list[Item]:

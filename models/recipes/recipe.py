@@ -1,6 +1,5 @@
 """What every recipe shares: the frames, and the parts that need no network."""
 
-import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,6 @@ from tqdm import tqdm
 
 from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
-from ...stream.video.stills import read_image
 from ..datasets.dataset import Item
 from ..deadline import Deadline
 from ..network.training.examples import WORKING_SIDE, Boxer, Example
@@ -34,14 +32,16 @@ class Recipe:
         return getattr(self, part.replace("-", "_"))(deadline)
 
     def masks(self, deadline: Deadline) -> list[str]:
-        """For as many of the frames with only boxes as there is time for."""
+        """For as many of the frames with only boxes as there is time for. Corrections stay."""
         from ..blobs.weak import masks_from_boxes
 
         frames, work = self.frames, self.shop.work
         most = deadline.share(0.2).affords(2 * BLOB_LEARNING, FEWEST_FRAMES, MOST_FRAMES // 4)
         masked = self.read(thinned(frames.masked, most), deadline.share(0.2))
-        waiting = [one for one in spread(frames.boxed) if not guesses.mask_path(work, one).exists()]
-        least = FEWEST_FRAMES if len(waiting) == len(frames.boxed) else 0
+        corrected = guesses.corrected(self.shop.out, frames.boxed, frames.classes)
+        wanted = [one for one in spread(frames.boxed) if one not in corrected]
+        waiting = [one for one in wanted if not guesses.mask_path(work, one).exists()]
+        least = FEWEST_FRAMES if waiting == wanted else 0
         each = BLOB_MASKING * (1 if masked else 2)
         with tqdm(desc="Masks from boxes", total=len(waiting), unit="frame", disable=None) as bar:
             while True:
@@ -55,13 +55,11 @@ class Recipe:
                 for item, (image, *found), labels in zip(chunk, boxed, masks, strict=True):
                     if frames.background is not None:
                         labels[labels == UNLABELLED] = frames.background
-                    height, width, _ = read_image(item.image).shape
                     example = Example(image, labels, found[0], found[1])
-                    guesses.write(work, item, example, (width, height), frames.classes)
+                    guesses.write(work, item, example, frames.classes)
                 self.shop.note_time()
                 bar.update(len(chunk))
-        shutil.rmtree(self.shop.out / guesses.FOLDER, ignore_errors=True)
-        (work / guesses.FOLDER).rename(self.shop.out / guesses.FOLDER)
+        guesses.install(work, self.shop.out, wanted, frames.classes)
         made = f"{len(frames.boxed) - len(waiting)} of {len(frames.boxed)} frames with only boxes"
         return [*described(masked), f"{made}, whose masks are model-labelled"]
 

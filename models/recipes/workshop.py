@@ -1,12 +1,13 @@
 """A model's folder while it is trained.
 
 Parts are made in `unfinished/model/`, and move up only when all are done. So a kill leaves any
-earlier model as it was, and nothing half made can be taken for a model.
+earlier model as it was, and nothing half made can be taken for a model. For the move, that folder
+is renamed `done/`, from which the next training completes it if need be.
 """
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -16,10 +17,11 @@ from filelock import FileLock, Timeout
 
 from ...stream.errors import InputError
 from ...stream.outputs.files import write_whole, writing
-from ..folder import MANIFEST, UNFINISHED, LabelClass, Manifest, Model, Provenance
+from ..folder import MANIFEST, UNFINISHED, Manifest, Model, Provenance
+from ..labelclass import LabelClass
 from . import guesses
 
-LOCK, TRASH, RECORD = ".lock", ".finished", "training.json"
+LOCK, TRASH, RECORD, DONE = ".lock", ".finished", "training.json", "done"
 _ARCHIVES = "blobs", "forest", "teacher", "student", "textons", "paper-forest", "hog"
 FILES = {part: [f"{part}.npz"] for part in (*_ARCHIVES, "hough-detector")} | {
     "graphs": ["context.onnx", "detail.onnx"],
@@ -60,6 +62,14 @@ def finished_model(out: Path) -> Model | None:
     return None
 
 
+def recover(out: Path) -> bool:
+    """Complete a training that stopped while it moved its parts up. Returns whether one had."""
+    if stopped := (out / UNFINISHED / DONE).is_dir() and (out / UNFINISHED / RECORD).exists():
+        with locked(out):
+            _move_up(out)
+    return stopped
+
+
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
     """The system lifts the lock when its process ends, however it ends."""
@@ -91,7 +101,10 @@ class Workshop:
             self.folder.mkdir(exist_ok=True)
             kept = Model.open(out).manifest.parts if job.keeps else {}
             kept = {part: made for part, made in kept.items() if part not in job.parts}
-            _copy(out, self.folder, Manifest(1, job.classes, kept))
+            for name in _files(kept):
+                if (out / name).exists():  # a user may have deleted what they do not need
+                    write_whole(self.folder / name, (out / name).read_bytes())
+            _save(self.folder, Manifest(1, job.classes, kept))
 
     @property
     def model(self) -> Model:
@@ -109,15 +122,8 @@ class Workshop:
         self.note_time()
 
     def publish(self) -> None:
-        manifest = self.model.manifest
-        if not self._job.keeps and (self.out / MANIFEST).exists():
-            old = Model.open(self.out).manifest.parts
-            if "masks" in old and "masks" not in manifest.parts:
-                shutil.rmtree(self.out / guesses.FOLDER, ignore_errors=True)
-            for name in (MANIFEST, *(name for part in old for name in FILES.get(part, ()))):
-                (self.out / name).unlink(missing_ok=True)
-        _copy(self.folder, self.out, manifest)
-        self._clear()
+        self.folder.rename(self.work / DONE)
+        _move_up(self.out)
 
     def _earlier(self, overwrite: bool) -> _Record | None:
         """The record of the same training. Another is cleared away, if that is allowed."""
@@ -140,26 +146,39 @@ class Workshop:
                 "repeat its command, or start again with --overwrite"
             )
         if not (self.out / MANIFEST).exists():
-            shutil.rmtree(self.out / guesses.FOLDER, ignore_errors=True)
-        self._clear()
+            guesses.discard(self.out)
+        _clear(self.out)
         return None
 
-    def _clear(self) -> None:
-        """It is renamed first, so that no run finds half of it."""
-        shutil.rmtree(self.out / TRASH, ignore_errors=True)
-        shutil.rmtree(self.work.rename(self.out / TRASH))
+
+def _move_up(out: Path) -> None:
+    """It may be repeated. While the folder holds parts of two models, it has no manifest."""
+    done = out / UNFINISHED / DONE
+    if (done / MANIFEST).exists():
+        parts = Model.open(done).manifest.parts.keys()
+        old = Model.open(out).manifest.parts if (out / MANIFEST).exists() else {}
+        if "masks" in old.keys() - parts:
+            guesses.discard(out)
+        for name in (*_files(old.keys() - parts), MANIFEST):
+            (out / name).unlink(missing_ok=True)
+        for name in (*_files(parts), MANIFEST):
+            if (done / name).exists():
+                (done / name).replace(out / name)
+    _clear(out)
+
+
+def _clear(out: Path) -> None:
+    """The work is renamed first, so that no run finds half of it."""
+    shutil.rmtree(out / TRASH, ignore_errors=True)
+    shutil.rmtree((out / UNFINISHED).rename(out / TRASH))
 
 
 def _is_ours(work: Path) -> bool:
     return work.is_dir() and ((work / RECORD).exists() or not any(work.glob("[!.]*")))
 
 
-def _copy(source: Path, folder: Path, manifest: Manifest) -> None:
-    """The files of the manifest's parts, and then the manifest."""
-    for name in (name for part in manifest.parts for name in FILES.get(part, ())):
-        if (source / name).exists():  # a user may have deleted what they do not need
-            write_whole(folder / name, (source / name).read_bytes())
-    _save(folder, manifest)
+def _files(parts: Iterable[str]) -> list[str]:
+    return [name for part in parts for name in FILES.get(part, ())]
 
 
 def _save(folder: Path, manifest: Manifest) -> None:

@@ -1,12 +1,14 @@
 """What `train` does to its folder. The parts are stand-ins here: end_to_end has the real ones."""
 
 import itertools
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from scenelabel.launch import validation
+from scenelabel.launch import training, validation
 from scenelabel.launch.cli import main
 from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.folder import Model
@@ -73,6 +75,7 @@ def train(tmp_path, monkeypatch, capsys):
         (["--things", "ship"], "'ship'"),
         (["--from", "x"], "--from is for networks"),
         (["--preset", "realtime", "--clips", "x"], "--from-scratch"),
+        (["--preset", "realtime", "--base", "x"], "--base needs"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(train, words, cause):
@@ -80,10 +83,62 @@ def test_bad_options_are_refused_before_anything_is_written(train, words, cause)
     assert cause in train.error and not train.out.exists()
 
 
+def test_networks_without_torch_are_refused_before_anything_is_written(train, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert train("--preset", "realtime") == 2
+    assert "torch extra" in train.error and not train.out.exists()
+
+
 def test_a_bad_validation_mask_is_refused_before_anything_is_written(train):
     Image.new("L", (5, 5)).save(train.data / "masks/5.png")
     assert train() == 2
     assert "5.png" in train.error and not train.out.exists()
+
+
+def test_a_truncated_photo_is_refused_before_anything_is_written(train):
+    photo = train.data / "images/3.png"
+    Image.effect_noise((8, 6), 99).save(photo)
+    photo.write_bytes(photo.read_bytes() + b"a camera's notes")
+    assert train("--only", "hog") == 0
+    train.out = train.out.with_name("other")
+    photo.write_bytes(photo.read_bytes()[:60])
+    assert train() == 2 and "3.png" in train.error and not train.out.exists()
+
+
+def test_void_validation_masks_are_refused_before_anything_is_written(train):
+    for name in ("5.png", "11.png"):
+        Image.new("L", (8, 6), 255).save(train.data / "masks" / name)
+    assert train() == 2 and "11.png" in train.error and not train.out.exists()
+
+
+def test_a_model_goes_neither_among_the_frames_nor_over_the_bundled_one(train, monkeypatch):
+    assert train() == 0
+    monkeypatch.setattr(training, "BUNDLED", train.out)
+    assert train("--overwrite") == 2 and "bundled" in train.error
+    for place in ("", "images/model", "masks/model"):
+        train.out = train.data / place
+        assert train("--overwrite") == 2 and not (train.out / "unfinished").exists()
+    train.out = train.data / "model"
+    assert train() == 0 and train("--overwrite") == 0
+
+
+def test_a_kill_while_parts_move_up_leaves_no_mixed_model(train, monkeypatch):
+    def replace(path, target, replace=Path.replace):
+        if target == train.out / "crf.json":
+            raise KeyboardInterrupt
+        return replace(path, target)
+
+    assert train() == 0
+    before = train.files()
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace)
+        assert train("--only", "hog", "--only", "crf") == 130
+    with pytest.raises(InputError, match="unfinished"):
+        Model.open(train.out)
+    assert train() == 2 and "holds a finished model" in train.error
+    assert {path.name for path in train.out.iterdir()} == before.keys()
+    changed = {name for name, data in train.files().items() if data != before[name]}
+    assert changed == {"hog.npz", "crf.json", "manifest.json"}
 
 
 def test_a_finished_model_changes_only_as_asked(train):

@@ -1,5 +1,6 @@
 """The optimisation loop: bounded by time, and resumed from its checkpoint."""
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from . import losses
 from .batches import Batch
 
 FIRST_CHECKPOINT, CHECKPOINT_SECONDS = 5, 30
+FEW_STEPS = 50
 
 
 class Rates(NamedTuple):
@@ -74,15 +76,20 @@ def fit(
     """Take the rest of the training, and at least one step, by the deadline."""
     seconds, rest = deadline.left + 1e-9, 1 - done
     due = time.monotonic() + FIRST_CHECKPOINT
-    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    with tqdm(desc=checkpoint.stem, total=1, initial=done, bar_format=layout, mininterval=5) as bar:
+    name, layout = checkpoint.stem, "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    with tqdm(desc=name, total=1, initial=done, bar_format=layout, disable=None) as bar:
         while done < 1:
             loss = learner.step(next(batches), done)
             done = 1 - rest * min(deadline.left / seconds, 1)
             left = tqdm.format_interval(deadline.left)
-            bar.set_postfix_str(f"{left} left, step {learner.steps}, loss {loss:.3f}", False)
+            state = f"{left} left, step {learner.steps}, loss {loss:.3f}"
+            bar.set_postfix_str(state, False)
             bar.update(done - bar.n)
             if done < 1 and time.monotonic() > due:
                 save_weights(learner.network, checkpoint, done=done)
                 saved()
                 due = time.monotonic() + CHECKPOINT_SECONDS
+                if bar.disable:  # a log gets lines
+                    print(f"{name}: {done:.0%}, {state}", file=sys.stderr, flush=True)
+    if learner.steps < FEW_STEPS * rest:
+        print(f"{name} stopped at step {learner.steps}: it needs more --time", file=sys.stderr)

@@ -11,7 +11,8 @@ from scenelabel.launch.api import label_image
 from scenelabel.launch.cli import main
 from scenelabel.models.datasets.camvid import CLASSES
 from scenelabel.models.datasets.street import Street
-from scenelabel.models.folder import Model, thing_ids
+from scenelabel.models.folder import Model
+from scenelabel.models.labelclass import thing_ids
 from scenelabel.models.network.centres import decode
 from scenelabel.models.network.layout import BASE
 from scenelabel.stream.messages import Frame
@@ -117,6 +118,40 @@ def test_maps_that_minimise_the_loss_decode_to_the_true_boxes():
         optimiser.step()
     found, kinds, _ = decode(maps[0].detach().numpy(), 64, 96, 0.7)
     np.testing.assert_allclose(found[np.argsort(-kinds)], boxes[0, :2], atol=1)
+
+
+def test_training_makes_its_tensors_on_the_device_of_its_input():
+    """With no GPU at hand, the default device is made another: a tensor made there would fail."""
+    import torch
+
+    from scenelabel.models.deadline import NEVER
+    from scenelabel.models.network.student import Student
+    from scenelabel.models.network.teacher import Teacher
+    from scenelabel.models.network.training import adapting, fitting, losses, teaching
+    from scenelabel.models.network.training.batches import stacked
+    from scenelabel.models.network.training.crops import Crop
+    from scenelabel.models.network.training.examples import targets_of
+
+    drawn = Street(3, 64, 48).draw(1)
+    crop = Crop(drawn.image, targets_of(drawn.labels, True), drawn.boxes, drawn.classes)
+    batch = stacked([crop, crop], THINGS, torch.device("cpu"))
+    task = losses.Task(torch.tensor(THINGS), torch.arange(len(CLASSES)) == THINGS[0])
+    shape = len(CLASSES), len(THINGS)
+    student = Student(*shape)
+    for network in (student, Teacher(*shape, BASE)):
+        with torch.device("meta"):
+            adapting.fit_new_rows(network, iter([batch]), [0], NEVER)
+            learner = fitting.Learner(network.train(), task, fitting.Rates(1e-3, 1e-3, 1))
+            assert learner.step(batch, 0).isfinite()
+    with torch.device("meta"):
+        assert np.isfinite(teaching.mean_logits(student.eval(), drawn.image, False)).all()
+
+
+def test_a_missing_base_is_refused_before_anything_is_written(tmp_path, capsys):
+    streets(tmp_path / "streets")
+    words = "train", tmp_path / "streets", "--preset", "accurate", "--out", tmp_path / "model"
+    assert main([*map(str, words), "--base", str(tmp_path)]) == 2
+    assert "DINOv2" in capsys.readouterr().err and not (tmp_path / "model").exists()
 
 
 def streets(root):
