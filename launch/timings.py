@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..nodes.graph import GRAPH
+from ..nodes.graph import LAUNCHER
 
 
 class Mark(NamedTuple):
@@ -37,9 +37,9 @@ class Timings:
         return self._tail[-1]
 
     def restart(self) -> None:
-        """The nodes' new processes count their CPU time from 0."""
+        """All but the launcher now count their CPU time from 0."""
         usage = self.latest.usage
-        self._spent = {node: seconds for node, (seconds, _) in usage.items() if node in GRAPH}
+        self._spent = {name: seconds for name, (seconds, _) in usage.items() if name != LAUNCHER}
 
     def add(self, mark: Mark) -> None:
         for node, spent in self._spent.items():

@@ -4,6 +4,7 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from ...nodes.job import Clip
 from ...stream.errors import InputError
 from ...stream.outputs.folder import claim, write_run
 from ...stream.outputs.resume import fingerprint
@@ -19,10 +20,8 @@ class Errands:
 
     def run(self, errand: Errand) -> Message:
         match errand:
-            case Find(source):
-                path = Path(self._offer.source(source))
-                readable = (path.is_file() or path.is_dir()) and os.access(path, os.R_OK)
-                return Found(str(path), fingerprint(path) if readable else "")
+            case Find(source, live):
+                return self._find(source, live)
             case Check(out, overwrite, resumable):
                 refuse_early(self._offer.folder(out), overwrite, resumable)
             case Reopen(out, outputs, source):
@@ -39,6 +38,15 @@ class Errands:
     def hold(self, out: str, run: str) -> AbstractContextManager[Path]:
         """Keep other runs out of a claimed folder for an epoch."""
         return claim(self._owned(out, run), keep=True)
+
+    def _find(self, source: str, live: bool) -> Found:
+        clip = Clip(self._offer.source(source))
+        if clip.live and not live:  # such as a camera that udev has named
+            raise InputError(f"{clip.title} is a live source there: add --live")
+        path = Path(clip.path)
+        if not clip.live and os.access(path, os.R_OK) and (path.is_file() or path.is_dir()):
+            return Found(clip.path, fingerprint(path))
+        return Found(source)  # not what it stands for, which may hold a password
 
     def _owned(self, out: str, run: str) -> Path:
         """A run that was cut off must not come back into the results of a later one."""

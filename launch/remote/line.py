@@ -16,8 +16,9 @@ from .link import BEAT_SECONDS, SILENCE_SECONDS, Link, new_socket
 from .places import Endpoint, LinkError, Place
 from .protocol import GREETING, Beat, Errand, Message, Refusal, other_version
 
-PATIENCE = 10.0  # seconds for a station to come up, when a run starts
+PATIENCE = 10.0  # seconds for a station to come within reach
 CONNECT_SECONDS, RETRY_SECONDS = 2.0, 0.25
+HANDSHAKE_SECONDS = SILENCE_SECONDS - 1  # ZeroMQ's own time-out would look like a wrong key
 
 
 class _WrongKeyError(InputError):
@@ -76,7 +77,9 @@ class Line:
 
     def _shake_hands(self, keys: Keys) -> None:
         connected = False
-        while self._events.poll(round(1000 * CONNECT_SECONDS)):
+        while self._events.poll(
+            round(1000 * (HANDSHAKE_SECONDS if connected else CONNECT_SECONDS))
+        ):
             match recv_monitor_message(self._events)["event"]:
                 case zmq.Event.CONNECT_DELAYED:
                     pass
@@ -122,7 +125,7 @@ def dial(place: Place, patience: float, cancelled: Callable[[], bool] = bool) ->
         time.sleep(RETRY_SECONDS)
 
 
-def run_errand(place: Place, errand: Errand, patience: float = 0) -> Any:
+def run_errand(place: Place, errand: Errand, patience: float = PATIENCE) -> Any:
     with closing(dial(place, patience)) as line:
         return line.ask(errand)
 

@@ -68,8 +68,10 @@ class Offer:
         real = Path(os.path.realpath(asked))
         if any(map(real.is_relative_to, self._paths)) and not Clip(asked).address:
             return str(Path(asked).absolute())
+        if (title := without_secrets(asked)) in {clip.title for clip in self._live.values()}:
+            raise InputError(f"it offers {title} with another query or password: give the same")
         offered = ", ".join([*(clip.title for clip in self._live.values()), *map(str, self._paths)])
-        raise InputError(f"no --source there offers {without_secrets(asked)}: it has {offered}")
+        raise InputError(f"no --source there offers {title}: it has {offered}")
 
     def folder(self, asked: str) -> Path:
         """The output folder that a launcher's --out names."""

@@ -57,6 +57,7 @@ class Find(_Message, frozen=True):
     """Look up a source that the station offers."""
 
     source: str
+    live: bool = False  # as the launcher takes it to be
 
 
 class Found(_Message, frozen=True):

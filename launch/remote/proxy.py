@@ -1,5 +1,6 @@
 """The launcher's side of one epoch at a station."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -64,14 +65,15 @@ class Proxy:
         """On leaving, the station has closed its outputs, or is lost."""
         self._ending.set()
         yield
-        self._thread.join()
+        if not sys.is_finalizing():  # the thread is then frozen: Python 3.13 would wait forever
+            self._thread.join()
 
     def _run(self) -> None:
         gateway = self._crew.gateways[self._place.nodes[0]]
         try:
             with closing(self._dial()) as line, closing(Bridge(self._crew, gateway)) as bridge:
                 if (clip := self._request.clip) and not clip.address:
-                    found = line.ask(Find(clip.path), self._ending.is_set)
+                    found = line.ask(Find(clip.path, clip.live), self._ending.is_set)
                     self.source = found.path, found.fingerprint
                 line.ask(self._request, self._ending.is_set)
                 self._opened.set()

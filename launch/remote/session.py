@@ -28,6 +28,7 @@ class Session:
         self.link, self._request, self._offer, self._errands = link, request, offer, errands
         self._clip = request.clip and replace(request.clip, path=offer.source(request.clip.path))
         self.started = self._dead = False
+        self._spent_before, _ = own_usage()
         elsewhere = [name for name in (LAUNCHER, *NODES) if name not in offer.nodes]
         pace = Pace(request.in_flight, request.burst)
         with ExitStack() as stack:
@@ -61,7 +62,8 @@ class Session:
         if (message := self.bridge.mailbox.receive()) is None:
             return False
         if isinstance(message, Parcel):
-            usage = message.usage | {self._offer.place.link: own_usage()}
+            seconds, peak = own_usage()  # counted from the epoch's start, as a node's is
+            usage = message.usage | {self._offer.place.link: (seconds - self._spent_before, peak)}
             message = replace(message, admitted=message.admitted - self.link.ahead, usage=usage)
         self.link.send(load(message))
         return True

@@ -27,12 +27,22 @@ if node == 'reader':  # as a camera is
     from scenelabel.nodes.job import Clip
     Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)
 """
+STALLED = """
+if node == 'reader':  # so that the run cannot end before the test acts
+    import time
+    from scenelabel.nodes.reader import Reader
+    def stall(self, decoded, step=Reader.step):
+        time.sleep(999 * (decoded.number == 60))
+        return step(self, decoded)
+    Reader.step = stall
+"""
 CAPTURE = """
 import socket, sys
 with socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3)) as tap:
+    tap.setsockopt(socket.SOL_SOCKET, 33, 1 << 26)  # SO_RCVBUFFORCE: a slow tap loses nothing
     tap.bind(("wire", 0))
-    print(flush=True)
     with open(sys.argv[1], "wb", 0) as file:
+        print(flush=True)
         while True:
             file.write(tap.recv(1 << 17))
 """
@@ -76,6 +86,7 @@ def serve(start, tmp_path):
         shutil.copy(preset.parent / f"keys/{name}.key", home / "keys")
         own = shutil.copy(preset, home)
         stations.append(start("node", name, "--preset", own, *words, cwd=home, **options))
+        hear(stations[-1], "Listening")
         return stations[-1]
 
     yield serve
@@ -151,15 +162,14 @@ def test_results_equal_local_ones(drive, preset, serve, watched, finish, tmp_pat
 
 @slow
 def test_a_station_serves_run_after_run_and_one_at_a_time(
-    drive, preset, serve, watched, start, finish, tmp_path
+    drive, preset, serve, watched, customised, finish, tmp_path
 ):
     far = preset(**dict.fromkeys(GRAPH, loopback()))
-    station = serve("crf", far, "--source", drive, "--out", tmp_path)
-    run = watched(drive, tmp_path / "a", "--preset", far)
+    station = serve("crf", far, "--source", drive, "--out", tmp_path, env=customised(STALLED))
+    run = watched(drive, tmp_path / "a", "--preset", far, *SMALL)
     run.wait_for_lines(1)
     nodes = psutil.Process(station.pid).children()
     assert len(nodes) == 6 and not run.nodes
-    nodes[0].suspend()  # so that the run cannot end meanwhile
     with pytest.raises(RunError, match="busy with another run"):
         next(label_source(drive, preset=far))
     run.launcher.kill()
@@ -183,17 +193,21 @@ def test_a_station_serves_run_after_run_and_one_at_a_time(
 
 @slow
 def test_a_file_run_ends_at_a_cut_and_resumes_and_nothing_crosses_in_clear(
-    hosts, drive, preset, serve, watched, finish, tmp_path
+    hosts, drive, preset, serve, watched, finish, customised, tmp_path
 ):
+    _, frame = Reader(Reader.Settings(height=HEIGHT), None).step(next(iter(open_source(drive))))
+    sent, captured = pack(frame.image).data, tmp_path / "packets"
     far = preset(unary=hosts.ADDRESS, visualiser=hosts.ADDRESS)
     station = serve("unary", far, "--out", tmp_path, before=hosts.far)
     words = ["--preset", far, "--resume", *SMALL]
-    capture = [*hosts.near, sys.executable, "-c", CAPTURE, tmp_path / "packets"]
+    capture = [*hosts.near, sys.executable, "-c", CAPTURE, captured]
     with subprocess.Popen(capture, stdout=subprocess.PIPE) as tap:
         try:
             tap.stdout.readline()
-            run = watched(drive, tmp_path / "run", *words, before=hosts.near)
+            stalled = customised(STALLED)
+            run = watched(drive, tmp_path / "run", *words, before=hosts.near, env=stalled)
             run.wait_for_lines(30)
+            run.wait_for(lambda: captured.stat().st_size > 20 * len(sent))
             hosts.link("down")
         finally:
             tap.kill()
@@ -209,10 +223,8 @@ def test_a_file_run_ends_at_a_cut_and_resumes_and_nothing_crosses_in_clear(
     assert run.lines[: len(first)] == first and len(run.overlay_times) == 300
     assert (run.record["frames"], run.record["complete"]) == (300, True)
 
-    packets = (tmp_path / "packets").read_bytes()
-    _, frame = Reader(Reader.Settings(height=HEIGHT), None).step(next(iter(open_source(drive))))
-    sent = pack(frame.image).data
-    assert b"CURVE" in packets and len(packets) > 20 * len(sent)
+    packets = captured.read_bytes()
+    assert b"CURVE" in packets
     for clear in (sent, frame.image.tobytes()):
         assert not any(clear[at : at + 32] in packets for at in range(0, len(sent) - 32, 2000))
     assert b"scenelabel" not in packets and b"Parcel" not in packets

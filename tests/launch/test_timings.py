@@ -32,3 +32,14 @@ def test_a_short_run_claims_no_rate(frames):
     report = run(range(101, 101 + frames))
     assert report["frames"] == frames
     assert "fps" not in report
+
+
+def test_cpu_time_adds_up_over_a_restart():
+    timings = Timings(began=0, in_flight=1, burst=1)
+    for index in range(20):
+        if index == 10:
+            timings.restart()
+        fresh, lasting = (0.002 * (index % 10 + 1), 0), (0.002 * index, 0)
+        usage = {"reader": fresh, "reader link": fresh, "launcher": lasting}
+        timings.add(Mark(index, index + 1, usage))
+    assert [row["cpu_ms"] for row in timings.report()["nodes"].values()] == [2, 2, 2]

@@ -1,10 +1,12 @@
 """Who can reach a station, on loopback. The stations here run on threads and start no node."""
 
 import socket
+import sys
 import threading
 import tomllib
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import zmq
@@ -12,6 +14,7 @@ import zmq
 from scenelabel.launch.errors import RunError
 from scenelabel.launch.plan import make_plan
 from scenelabel.launch.remote import line, station
+from scenelabel.launch.remote.folder import FarFolder
 from scenelabel.launch.remote.keys import Keys, make_keys
 from scenelabel.launch.remote.line import dial, run_errand
 from scenelabel.launch.remote.link import PIECE_BYTES
@@ -19,7 +22,10 @@ from scenelabel.launch.remote.node import listening
 from scenelabel.launch.remote.offer import Offer
 from scenelabel.launch.remote.places import Endpoint, LinkError, Place
 from scenelabel.launch.remote.protocol import GREETING, Close, Find
+from scenelabel.launch.remote.proxy import Proxy
 from scenelabel.stream.errors import InputError
+from scenelabel.stream.outputs.folder import Run
+from scenelabel.stream.outputs.resume import read_run
 
 
 @pytest.fixture
@@ -30,8 +36,8 @@ def place(tmp_path):
 
 
 @contextmanager
-def serving(place):
-    offer, stop = Offer(make_plan(), place, [__file__], None), threading.Event()
+def serving(place, out=None):
+    offer, stop = Offer(make_plan(), place, [__file__], out), threading.Event()
     with listening(place.endpoint, Keys.read(place.keys, place.nodes[-1])) as port:
         served = station.Station(port, offer)
 
@@ -113,7 +119,7 @@ def test_a_server_without_keys_is_told_nothing(place):
 
 
 def test_a_port_that_another_program_holds(place, monkeypatch):
-    monkeypatch.setattr(line, "CONNECT_SECONDS", 0.1)
+    monkeypatch.setattr(line, "HANDSHAKE_SECONDS", 0.1)
     with socket.create_server(place.endpoint):
         with pytest.raises(LinkError, match="does not answer"):
             find(place)
@@ -141,3 +147,22 @@ def test_an_oversized_piece_ends_the_connection(place):
         greedy.socket.send(b"\1" * 2 * PIECE_BYTES)
         with pytest.raises(LinkError, match="has gone"):
             greedy.ask(Find(__file__))
+
+
+def test_a_runs_last_record_outlasts_a_short_outage(place, tmp_path):
+    with ExitStack() as later, FarFolder(Path(), place) as folder:
+        folder.write(Run(version="", settings={}, model={}, classes=[], complete=True))
+        assert isinstance(folder._last[1].exception(), LinkError)
+        later.enter_context(serving(place, tmp_path))
+    assert read_run(tmp_path).complete
+
+
+def test_a_script_that_ends_amid_a_run_does_not_wait_for_a_frozen_thread(place, monkeypatch):
+    thawed = threading.Event()
+    monkeypatch.setattr(Proxy, "_run", lambda _: thawed.wait(60))
+    monkeypatch.setattr(sys, "is_finalizing", lambda: True)
+    proxy = Proxy(place, None, None, again=False)
+    with proxy.ending():
+        pass
+    assert proxy._thread.is_alive()
+    thawed.set()

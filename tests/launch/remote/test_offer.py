@@ -8,7 +8,7 @@ from scenelabel.launch.plan import make_plan
 from scenelabel.launch.remote.errands import Errands
 from scenelabel.launch.remote.offer import Offer, name_of
 from scenelabel.launch.remote.places import Endpoint, Place
-from scenelabel.launch.remote.protocol import Claim, Write
+from scenelabel.launch.remote.protocol import Claim, Find, Found, Write
 from scenelabel.launch.remote.proxy import opening
 from scenelabel.models.folder import BUNDLED
 from scenelabel.nodes.job import Clip
@@ -107,5 +107,17 @@ def test_a_query_tells_streams_apart_and_may_be_left_out_if_one_fits():
     both, only = (Offer(make_plan(), place("reader"), urls, None) for urls in ([one, two], [one]))
     assert both.source(name_of(Clip(two))) == two and only.source(Clip(one).title) == one
     for offer, asked in [(only, name_of(Clip(two))), (both, Clip(one).title)]:
-        with pytest.raises(InputError, match="no --source there offers"):
+        with pytest.raises(InputError, match=r"camera\.example/main with another query"):
             offer.source(asked)
+
+
+def test_looking_a_stream_up_does_not_give_its_password_away(offer):
+    assert Errands(offer).run(Find(Clip(URL).title, live=True)) == Found(Clip(URL).title)
+
+
+def test_a_camera_is_not_run_as_a_file(tmp_path):
+    (camera := tmp_path / "dashcam").symlink_to("/dev/null")
+    errands = Errands(Offer(make_plan(), place("reader"), [str(camera)], None))
+    assert errands.run(Find(str(camera), live=True)) == Found(str(camera))
+    with pytest.raises(InputError, match="dashcam is a live source there: add --live"):
+        errands.run(Find(str(camera)))
