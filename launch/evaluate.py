@@ -44,6 +44,8 @@ def run(arguments: Namespace) -> None:
     if arguments.report:
         reportfile.refuse_other_file(arguments.report)
     plan, worst = options.plan_from(arguments), Worst()
+    if plan.place_of("reader"):
+        raise InputError("eval reads the dataset on this host: add --set reader.address=")
     dataset = open_dataset(arguments.dataset, plan.model.classes)
     split, items = _chosen(dataset, arguments.split)
     frames, scores = evaluate(plan, dataset, items, arguments.fps, worst.add)
