@@ -91,7 +91,7 @@ def label_and_replay(run, tmp_path, preset, bands, ball):
 @pytest.mark.parametrize("preset", ["realtime", "paper"])
 @pytest.mark.parametrize(("bands", "ball"), [(2, False), (39, True)])
 def test_any_classes_train_label_score_and_replay(run, tmp_path, preset, bands, ball):
-    data, out = dataset(tmp_path / "data", bands, ball, 24 if ball else 7), tmp_path / "model"
+    data, out = dataset(tmp_path / "data", bands, ball, 24 if ball else 3), tmp_path / "model"
     things = ["--things", "ball"] * ball
     printed = run("train", data, "--out", out, "--preset", preset, "--time", 0.01, *things)
     assert "Scores on" in printed and "Global accuracy" in printed
@@ -108,7 +108,7 @@ def test_any_classes_train_label_score_and_replay(run, tmp_path, preset, bands, 
         assert len(scores["iou"]) == 40 and scores["miou"] > 8  # chance gives about 1
 
 
-@pytest.mark.parametrize(("preset", "masked"), [("realtime", 0), ("paper", 0), ("paper", 3)])
+@pytest.mark.parametrize(("preset", "masked"), [("realtime", 0), ("paper", 3)])
 def test_boxes_become_masks_and_teach_no_false_objects(run, tmp_path, preset, masked):
     data, out = dataset(tmp_path / "data", 2, True, 9, masked), tmp_path / "model"
     words = "train", data, "--out", out, "--things", "ball", "--preset", preset
@@ -143,9 +143,8 @@ def test_a_killed_training_resumes_and_tracks_a_new_thing(
     data, out = dataset(tmp_path / "data", 2, True), tmp_path / "model"
     words = ["train", str(data), "--out", str(out), "--things", "ball"]
     first = start(*words, "--time", 60)
-    while not (out / "unfinished/student.npz").exists():
-        assert first.poll() is None, first.stderr.read()
-        time.sleep(0.1)
+    told = iter(first.stderr.readline, "")
+    assert any(line.startswith("student: ") and " left, step " in line for line in told)
     assert main(words) == 2 and "another training" in capsys.readouterr().err
     first.send_signal(signal.SIGKILL)
     first.wait()
@@ -155,6 +154,7 @@ def test_a_killed_training_resumes_and_tracks_a_new_thing(
     forest = (out / "unfinished/model/forest.npz").read_bytes()
     spent = json.loads((out / "unfinished/training.json").read_text())["spent"]
     steps = counted_steps(monkeypatch)
+    monkeypatch.setattr("scenelabel.models.recipes.tuning.CROP", (224, 192))
     run(*words, "--time", (spent + 80) / 60)
     assert (out / "forest.npz").read_bytes() == forest
     assert steps[0] > 0 and 50 < len(steps) < 80

@@ -168,7 +168,10 @@ def streets(root):
     return drawn.image
 
 
-def test_from_scratch_takes_any_classes_and_clips(tmp_path):
+def test_from_scratch_takes_any_classes_and_clips(tmp_path, monkeypatch):
+    monkeypatch.setattr("scenelabel.models.recipes.scratch.CROP", (96, 64))
+    monkeypatch.setattr("scenelabel.models.network.training.proposals.SIDE", 160)
+    monkeypatch.setattr("scenelabel.models.network.training.examples.WORKING_SIDE", 96)
     image, clips, out = streets(tmp_path / "streets"), tmp_path / "clips", tmp_path / "model"
     clips.mkdir()
     video = cv2.VideoWriter(str(clips / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (160, 160))
@@ -195,8 +198,11 @@ def test_a_known_thing_that_no_frame_shows_is_rehearsed(tmp_path):
     assert "detail.merge.0.weight" in moved and not any("context" in name for name in moved)
 
 
-def test_the_accurate_preset_is_tuned(tmp_path, capsys):
+def test_the_accurate_preset_is_tuned(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("scenelabel.models.recipes.tuning.CROP", (160, 160))
     streets(tmp_path / "streets")
     words = "train", tmp_path / "streets", "--preset", "accurate", "--out", tmp_path / "model"
     assert main([*map(str, words), "--things", "car", "--time", "0.01"]) == 0
-    assert float(capsys.readouterr().out.split("Global accuracy ")[1].split("%")[0]) > 85
+    printed, told = capsys.readouterr()
+    assert float(printed.split("Global accuracy ")[1].split("%")[0]) > 85
+    assert "teacher stopped at step 1: it needs more --time" in told
