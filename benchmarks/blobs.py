@@ -28,6 +28,7 @@ from scenelabel.launch.plan import make_plan
 from scenelabel.models.blobs import training, trees
 from scenelabel.models.blobs.kmeans import PARTS, KMeans
 from scenelabel.models.blobs.model import BlobModel
+from scenelabel.models.blobs.outlines import Outlines
 from scenelabel.models.blobs.patches import SIFT
 from scenelabel.models.blobs.segment import FREE
 from scenelabel.models.blobs.weak import masks_from_boxes
@@ -58,7 +59,8 @@ def vocabulary_studies(examples: list[Boxed], things: list[int]) -> tuple[BlobMo
     patches = training.Sample.join(
         training.sample_example(example, things, share, random) for example in examples
     )
-    count = partial(training.count, patches=patches, things=things)
+    outlines = Outlines.fit(examples, things, share, random)
+    count = partial(training.count, patches=patches, things=things, outlines=outlines)
     grow = partial(trees.Trees.fit, patches.descriptors, patches.columns, random)
     rows: dict[str, list[Column]] = {}
 

@@ -39,15 +39,12 @@ class BlobSegmenter:
             return Figures(detections, np.empty((0, 4), np.int32), np.empty(0, np.uint8))
         view = View(frame.image)
         if held:
-            posterior = view.hold(view.field(model, boxes), boxes, categories)
-            blobs = np.arange(1, len(boxes) + 1)
+            windows, figures = view.hold(model, boxes, categories)
         else:
             field, known = view.field(model), categories > 0
             posterior = view.search(field, (boxes[known], categories[known]) if detected else None)
             blobs, detections = instances(posterior, field, model, size)
-        windows = pixel_boxes(detections.boxes, *size)
-        masks = [
-            posterior.figure(*pair, size).ravel()
-            for pair in zip(blobs.tolist(), windows, strict=True)
-        ]
-        return Figures(detections, windows, np.concatenate([np.empty(0, np.uint8), *masks]))
+            windows = pixel_boxes(detections.boxes, *size)
+            figures = [posterior.figure(*pair, size) for pair in zip(blobs, windows, strict=True)]
+        masks = np.concatenate([np.empty(0, np.uint8), *map(np.ravel, figures)])
+        return Figures(detections, windows, masks)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import kernel
 from .colours import COMPONENTS, density
-from .outlines import SIDE
+from .crops import SIDE
 
 FEWEST = 4  # patches from which a blob's extent is drawn
 CELL = 0.25  # variance added to an extent, so that a row of patches is not flat
@@ -22,7 +22,7 @@ class Weights(NamedTuple):
     gamma: float  # eq. 3
     bias: float  # nats for any blob over the background
     rarity: float = 0.0  # nats against a blob, for each of `BlobModel.rarities`
-    outline: float = 0.0  # of the category's outline, stretched over the blob's window
+    outline: float = 0.0  # of a blob's outline, stretched over its window
     alpha: float = 1.0  # the Dirichlet process's concentration
 
 
@@ -31,7 +31,6 @@ class Field(NamedTuple):
 
     evidence: np.ndarray  # (rows, columns, L + 1) float32: see `BlobModel.evidence`
     rarities: np.ndarray  # (L + 1,) float64
-    outlines: np.ndarray  # see `outlines.log_odds`
     colours: np.ndarray  # (rows, columns, 3) float32
     edges: np.ndarray  # see `boundaries.edge_weights`
 
@@ -44,6 +43,7 @@ class Blobs(NamedTuple):
     covariances: np.ndarray  # (K, 2, 2) float64
     mixtures: np.ndarray  # see `colours`
     windows: np.ndarray  # (K, 4) int64: the only patches that each may take
+    outlines: np.ndarray  # (K, SIDE, SIDE) float32: see `Outlines.log_odds`
 
 
 def draw_extents(moments: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -102,8 +102,8 @@ def _sweep(
     chances: np.ndarray,
 ) -> None:
     """Eq. 9, with eq. 11's likelihood, and eq. 5's penalty between differing blobs."""
-    evidence, rarities, outlines, colours, edges = field
-    categories, means, _, mixtures, windows = blobs
+    evidence, rarities, colours, edges = field
+    categories, means, _, mixtures, windows, outlines = blobs
     crossing, rivals = np.empty(len(sizes), np.int64), np.zeros(len(sizes), np.int64)
     logs, running = np.empty(len(sizes)), np.empty(COMPONENTS, np.float32)
     for y in range(chances.shape[0]):
@@ -140,7 +140,7 @@ def _sweep(
                     log += weights.bias - weights.rarity * rarities[categories[k]]
                     row = SIDE * (y + 0.5 - windows[k, 1]) / (windows[k, 3] - windows[k, 1])
                     column = SIDE * (x + 0.5 - windows[k, 0]) / (windows[k, 2] - windows[k, 0])
-                    log += weights.outline * outlines[categories[k], int(row), int(column)]
+                    log += weights.outline * outlines[k, int(row), int(column)]
                     log += weights.words * evidence[y, x, categories[k]]
                 logs[c], most = log, max(most, log)
             total = 0.0

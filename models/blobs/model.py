@@ -12,7 +12,7 @@ from ...stream.messages import UNLABELLED
 from ..archive import checked, read_archive, write_archive
 from ..jit import kernel
 from .kmeans import KMeans
-from .outlines import SIDE, log_odds
+from .outlines import Outlines
 from .trees import Tree, Trees
 
 FILE, FORMAT = "blobs.npz", 1
@@ -28,7 +28,7 @@ class BlobModel:
     vocabulary: Trees | KMeans
     counts: np.ndarray  # (words, 2L + 1) uint32: by category, then for each thing's ground
     areas: np.ndarray  # (L + 1,) uint64: each category's patches in the training frames
-    outlines: np.ndarray  # (L + 1, SIDE, SIDE) float32: see `outlines.log_odds`
+    outlines: Outlines
 
     def evidence(self, words: np.ndarray, boxed: bool) -> np.ndarray:
         """(n, L + 1) float32 for (n, J) words: the sum of log p(w^j | l) / p(w^j | background).
@@ -66,8 +66,7 @@ class BlobModel:
 
     def save(self, path: Path | str) -> None:
         own = {"things": self.things, "counts": self.counts, "areas": self.areas}
-        own["outlines"] = self.outlines
-        write_archive(path, FORMAT, own | self.vocabulary.arrays())
+        write_archive(path, FORMAT, own | self.vocabulary.arrays() | self.outlines.arrays())
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -78,17 +77,16 @@ class BlobModel:
                 file, "counts", np.uint32, (sum(vocabulary.sizes), 2 * len(things) + 1)
             )
             areas = checked(file, "areas", np.uint64, (len(things) + 1,))
-            outlines = checked(file, "outlines", np.float32, (len(things) + 1, SIDE, SIDE))
-            return cls(things, vocabulary, counts, areas, outlines)
+            return cls(things, vocabulary, counts, areas, Outlines.read(file, len(things)))
 
 
 def blank_model(things: Sequence[int]) -> BlobModel:
     """A model that has seen nothing: its one word is no evidence for anything."""
-    leaf = Tree(np.zeros(1, np.uint16), np.zeros(1, np.uint8), np.zeros(1, bool))
+    leaf = Trees([Tree(np.zeros(1, np.uint16), np.zeros(1, np.uint8), np.zeros(1, bool))])
     counts = np.zeros((1, 2 * len(things) + 1), np.uint32)
     areas = np.zeros(len(things) + 1, np.uint64)
-    outlines = log_odds(np.zeros((len(things), 2, SIDE, SIDE)))
-    return BlobModel(np.array(things, np.uint8), Trees([leaf]), counts, areas, outlines)
+    outlines = Outlines(leaf, np.zeros((1, len(things) + 1, 2), np.uint32))
+    return BlobModel(np.array(things, np.uint8), leaf, counts, areas, outlines)
 
 
 def category_table(things: np.ndarray) -> np.ndarray:

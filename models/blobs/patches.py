@@ -30,7 +30,7 @@ class Patches:
         self.size = height, width = image.shape[:2]  # of the source
         zoom = min(HEIGHT / height, 1) / STRIDE
         self.shape = rows, columns = max(round(height * zoom), 1), max(round(width * zoom), 1)
-        image = _resized(image, STRIDE * rows, STRIDE * columns)
+        self.image = image = _resized(image, STRIDE * rows, STRIDE * columns)
         self.lab = cv2.cvtColor(image, cv2.COLOR_RGB2Lab)  # (2 rows, 2 columns, 3) uint8
         self.colours = _resized(image, rows, columns)  # (rows, columns, 3) uint8: rgb_i
         light = self.lab[..., 0].astype(np.float32)

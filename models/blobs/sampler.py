@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from . import colours
+from .crops import SIDE
 from .gibbs import FEWEST, Blobs, Field, Weights, draw_categories, draw_extents, draw_owners
 from .patches import windows
 from .posterior import Posterior
@@ -46,6 +47,7 @@ class Chain:
             _deviations(boxes)[:, None] ** 2 * np.eye(2),
             np.empty((len(boxes), colours.COMPONENTS, 10), np.float32),
             windows(boxes, owners.shape),
+            np.zeros((len(boxes), SIDE, SIDE), np.float32),
         )
         _, rgb, whose = self._members()
         self._fit_colours(

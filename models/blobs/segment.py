@@ -2,10 +2,11 @@
 
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from ...stream.messages import UNLABELLED, Detections
-from ..boxes import window
+from ..hough.windows import pixel_boxes
 from .boundaries import boundary_map, edge_weights
 from .gibbs import Field, Weights
 from .model import BlobModel
@@ -13,8 +14,9 @@ from .patches import Patches
 from .posterior import Posterior
 from .sampler import SWEEPS, Chain, from_boxes, from_patches
 
-HELD = Weights(words=3.0, colour=1.2, position=1.0, gamma=0.8, bias=1.0, outline=1.6)
+HELD = Weights(words=3.0, colour=1.2, position=1.0, gamma=0.8, bias=2.0, outline=1.6)
 FREE = Weights(words=1.5, colour=0.3, position=1.0, gamma=2.0, bias=1.2, rarity=0.4)
+PIXEL_OUTLINE = 0.4  # what a nat of a held blob's outline adds to its probability at a pixel
 MARGIN, LEAST_MARGIN = 0.25, 3  # where boxes' background colours are taken: in sides, and in cells
 FEWEST_PATCHES = 8  # for a free blob to count as an object
 EVEN_EVIDENCE = 1.0  # a free blob with this mean evidence scores one half
@@ -42,17 +44,27 @@ class View:
             words = model.vocabulary.words(self.patches.describe(which))
             evidence = np.zeros((shape[0] * shape[1], shape[2]), np.float32)
             evidence[which] = model.evidence(words, boxed=True)
-        priors = model.rarities, model.outlines
-        return Field(evidence.reshape(shape), *priors, self._colours, self._edges)
+        return Field(evidence.reshape(shape), model.rarities, self._colours, self._edges)
 
     def hold(
-        self, field: Field, boxes: np.ndarray, categories: np.ndarray, weights: Weights = HELD
-    ) -> Posterior:
-        """Section 5.5.2: blob k keeps box k - 1 and its category. Category 0 has no words."""
-        boxes = self.patches.on_grid(boxes)
+        self, model: BlobModel, boxes: np.ndarray, categories: np.ndarray
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Section 5.5.2: each blob keeps its box and category. Category 0 has no words.
+
+        Gives the boxes' (n, 4) int32 windows of pixels, and uint8 255 p(blob) over each.
+        """
+        field, size = self.field(model, boxes), self.patches.size
+        windows, boxes = pixel_boxes(boxes, *size), self.patches.on_grid(boxes)
         ground = np.flatnonzero(self.patches.within(boxes, MARGIN, LEAST_MARGIN))
         chain = Chain(field, boxes, categories, from_boxes(field, boxes), ground, spares=0)
-        return chain.run(weights, hold=True)
+        chain.blobs.outlines[1:] = model.outlines.log_odds(self.patches, boxes, categories)
+        posterior, figures = chain.run(HELD, hold=True), []
+        for blob, window in enumerate(windows, 1):
+            # A small box's outline is finer than the grid, so it also has a say at the pixels.
+            figure = posterior.figure(blob, window, size)
+            finer = cv2.resize(255 * PIXEL_OUTLINE * chain.blobs.outlines[blob], figure.shape[::-1])
+            figures.append(cv2.add(figure, finer, dtype=cv2.CV_8U))
+        return windows, figures
 
     def search(
         self,
@@ -72,13 +84,15 @@ class View:
     def masks(self, model: BlobModel, boxes: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """(H, W) uint8: each boxed thing's class id on its pixels, and UNLABELLED elsewhere."""
         categories = model.categories(classes)
-        boxes, categories = boxes[categories > 0], categories[categories > 0]
+        seen = self.patches.on_grid(boxes)
+        kept = (categories > 0) & (seen[:, 2:] > seen[:, :2]).all(1)
         labels = np.full(self.patches.size, UNLABELLED, np.uint8)
-        if len(boxes):
-            found = self.hold(self.field(model, boxes), boxes, categories).labels(labels.shape)
-            for box, category in zip(boxes, categories, strict=True):
-                inside = window(box)
-                labels[inside][found[inside] == category] = model.things[category - 1]
+        if kept.any():
+            best, found = np.full_like(labels, 127), self.hold(model, boxes[kept], categories[kept])
+            for (x1, y1, x2, y2), figure, thing in zip(*found, classes[kept], strict=True):
+                inside = np.s_[y1:y2, x1:x2]
+                labels[inside][figure > best[inside]] = thing
+                np.maximum(best[inside], figure, out=best[inside])
         return labels
 
 

@@ -71,16 +71,16 @@ class Trees:
         return self._joined._asdict() | {"leaves": np.array(self.sizes, np.uint32)}
 
     @classmethod
-    def read(cls, file: NpzFile) -> Self:
+    def read(cls, file: NpzFile, prefix: str = "", size: int = SIZE) -> Self:
         """Read trees, and check every index in them: the kernel checks none."""
-        nodes = 2 * checked(file, "leaves", np.uint32, (None,)).astype(np.int64) - 1
+        nodes = 2 * checked(file, prefix + "leaves", np.uint32, (None,)).astype(np.int64) - 1
         shape = (int(nodes.sum()),)
         if not len(nodes) or nodes.min() < 1:
             raise ValueError("it needs trees, none of them empty")
         joined = (
-            checked(file, "components", np.uint16, shape, SIZE),
-            checked(file, "thresholds", np.uint8, shape),
-            checked(file, "splits", np.bool_, shape),
+            checked(file, prefix + "components", np.uint16, shape, size),
+            checked(file, prefix + "thresholds", np.uint8, shape),
+            checked(file, prefix + "splits", np.bool_, shape),
         )
         parts = [np.split(array, nodes.cumsum()[:-1]) for array in joined]
         trees = [Tree(*arrays) for arrays in zip(*parts, strict=True)]

@@ -6,7 +6,7 @@ import pytest
 
 from scenelabel.models.blobs import colours, gibbs
 from scenelabel.models.blobs.boundaries import edge_weights
-from scenelabel.models.blobs.outlines import SIDE
+from scenelabel.models.blobs.crops import SIDE
 
 
 def log_normal(value, mean, covariance):
@@ -51,11 +51,11 @@ def test_eq_9_draws_from_the_exact_posterior(weights):
     rgb = random.normal(100, 10, (rows, columns, 3)).astype(np.float32)
     boundaries = random.random((2 * rows, 2 * columns), np.float32) ** 3
     outlines = random.normal(0, 1, (3, SIDE, SIDE)).astype(np.float32)
-    field = gibbs.Field(evidence, np.array([0, 1.0, 2]), outlines, rgb, edge_weights(boundaries))
+    field = gibbs.Field(evidence, np.array([0, 1.0, 2]), rgb, edge_weights(boundaries))
     means = np.array([[0, 0], [1, 1], [2.2, 0.8]])
     covariances = np.array([np.eye(2), [[1, 0.4], [0.4, 0.8]], [[0.7, -0.2], [-0.2, 1.1]]])
     spans = np.array([[0, 0, 0, 0], [0, 0, 3, 2], [1, 0, 3, 2]])
-    blobs = gibbs.Blobs(np.array([0, 2, 2]), means, covariances, mixtures, spans)
+    blobs = gibbs.Blobs(np.array([0, 2, 2]), means, covariances, mixtures, spans, outlines)
 
     cells = list(np.ndindex(rows, columns))
     pairs = [(i, j) for i, j in itertools.combinations(cells, 2) if math.dist(i, j) < 2]
@@ -69,7 +69,7 @@ def test_eq_9_draws_from_the_exact_posterior(weights):
         elif x >= spans[k, 0]:
             place = log_normal(np.array([x, y]) + 0.5, means[k], covariances[k])
             across = (x + 0.5 - spans[k, 0]) / (columns - spans[k, 0])
-            outline = outlines[2, int((y + 0.5) / rows * SIDE), int(across * SIDE)]
+            outline = outlines[k, int((y + 0.5) / rows * SIDE), int(across * SIDE)]
             own[y, x, k] = colour + weights.position * place + weights.words * evidence[y, x, 2]
             own[y, x, k] += weights.bias - 2 * weights.rarity + weights.outline * outline
     exact = np.zeros((3,) * len(cells))

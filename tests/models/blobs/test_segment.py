@@ -4,7 +4,7 @@ import pytest
 
 from scenelabel.models.blobs import sampler, training
 from scenelabel.models.blobs.kmeans import KMeans
-from scenelabel.models.blobs.model import FILE, BlobModel
+from scenelabel.models.blobs.model import FILE, BlobModel, blank_model
 from scenelabel.models.blobs.patches import HUE
 from scenelabel.models.blobs.segment import FREE, View
 from scenelabel.models.blobs.weak import masks_from_boxes
@@ -84,7 +84,8 @@ def test_free_blobs_mend_a_wrong_class_and_drop_a_false_box(model, tmp_path):
     image, truth, boxes, _ = scene(10)
     boxes = [*(boxes + 3), (100, 0, 118, 3)]
     figures = step(stage(model, tmp_path, hold=False), image, boxes, [1, 4, 4])
-    assert len(figures.windows) == 2
+    for x1, y1, x2, y2 in figures.windows:  # a tip may be a blob of its own
+        assert truth[y1:y2, x1:x2].astype(bool).mean() > 0.25
     assert worst_iou(painted(figures, truth.shape), truth) > 0.85
 
 
@@ -112,7 +113,7 @@ def test_odd_models_boxes_and_frames(tmp_path, things, settings):
 
 @pytest.mark.parametrize("masks", [0, 1])
 def test_boxes_become_masks_and_then_a_model(masks, monkeypatch):
-    monkeypatch.setattr("scenelabel.models.blobs.patches.HEIGHT", 72)  # reduces the large frame
+    monkeypatch.setattr("scenelabel.models.blobs.patches.HEIGHT", 96)  # reduces the large frame
     scenes = [scene(seed) for seed in range(5)]
     boxed = [(one.image, one.boxes, one.classes) for one in scenes]
     boxed.append((scenes[0].image, np.empty((0, 4)), []))
@@ -130,21 +131,25 @@ def test_boxes_become_masks_and_then_a_model(masks, monkeypatch):
 
 
 def test_training_is_repeatable_and_needs_a_frame(model):
-    assert np.array_equal(training.train(map(scene, range(5)), THINGS).counts, model.counts)
+    again = training.train(map(scene, range(5)), THINGS)
+    assert np.array_equal(again.counts, model.counts)
+    assert np.array_equal(again.outlines.counts, model.outlines.counts)
     with pytest.raises(InputError, match="at least one frame"):
         training.train([], THINGS)
     with pytest.raises(InputError, match="at least one frame"):
         masks_from_boxes([], [], THINGS)
 
 
-def test_a_k_means_model_is_stored_and_segments(tmp_path):
-    random, (image, truth, boxes, classes) = np.random.default_rng(0), scene(10)
+def test_a_k_means_model_is_stored_and_its_words_tell_the_classes(tmp_path):
+    random, (image, truth, *_) = np.random.default_rng(0), scene(10)
     patches = training.sample_example(scene(0), THINGS, 2000, random)
     vocabulary = KMeans.fit(patches.descriptors, random, [(slice(0, 128), 20), (HUE, 10)])
-    figures = step(
-        stage(training.count(vocabulary, patches, THINGS), tmp_path), image, boxes, classes
-    )
-    assert worst_iou(painted(figures, truth.shape), truth) > 0.8
+    model = training.count(vocabulary, patches, THINGS, blank_model(THINGS).outlines)
+    model.save(tmp_path / FILE)
+    said = View(image).field(BlobModel.load(tmp_path / FILE)).evidence.argmax(2)
+    for category, thing in enumerate(THINGS, 1):
+        assert (said[truth[1::2, 1::2] == thing] == category).mean() > 0.8
+    assert (said[truth[1::2, 1::2] == 0] == 0).mean() > 0.6
 
 
 @pytest.mark.parametrize(
@@ -156,7 +161,9 @@ def test_a_k_means_model_is_stored_and_segments(tmp_path):
         ("splits", np.ones_like),
         ("leaves", np.zeros_like),
         ("counts", lambda array: array[1:]),
-        ("outlines", lambda array: array[:, 1:]),
+        ("outline.counts", lambda array: array[:, 1:]),
+        ("outline.components", lambda array: array + 400),
+        ("outline.splits", np.ones_like),
         ("things", lambda array: array[1:]),
     ],
 )

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from scenelabel.models.blobs.kmeans import KMeans
-from scenelabel.models.blobs.model import SMOOTHING
-from scenelabel.models.blobs.outlines import SIDE
+from scenelabel.models.blobs.model import SMOOTHING, blank_model
 from scenelabel.models.blobs.patches import SIZE
 from scenelabel.models.blobs.training import Sample, count
 from scenelabel.models.blobs.trees import Tree, Trees, information, prune
@@ -78,7 +77,7 @@ def test_k_means_words_are_nearest_centres_and_centres_are_means():
 def test_eq_11s_words_are_normalised_counts():
     descriptors, columns = labelled()
     forest = Trees.fit(descriptors, columns, np.random.default_rng(0), trees=2, leaves=6)
-    sample = Sample(descriptors, columns, np.ones((1, 2), int), np.zeros((1, 1, 2, SIDE, SIDE)))
+    sample = Sample(descriptors, columns, np.ones((1, 2), int))
     words, expected = forest.words(descriptors), np.zeros(len(columns))
     for own in words.T:
         for column, sign in ((1, 1), (2, -1)):  # the thing, and its ground
@@ -86,5 +85,5 @@ def test_eq_11s_words_are_normalised_counts():
             smoothed = [(own[columns == column] == word).sum() for word in own]
             smoothed += SMOOTHING * 6 * everywhere / (len(own) + 6)
             expected += sign * np.log(smoothed / ((columns == column).sum() + SMOOTHING * 6)) / 2
-    evidence = count(forest, sample, [9]).evidence(words, boxed=True)
+    evidence = count(forest, sample, [9], blank_model([9]).outlines).evidence(words, boxed=True)
     assert evidence == pytest.approx(np.c_[np.zeros(len(columns)), expected], abs=1e-4)
