@@ -11,16 +11,13 @@ are drawn on the ground. Scores are on `val`, whose drive gives no training fram
 # pyright: reportMissingImports=false
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-import psutil
+from footprint import footprint
 from PIL import Image
 
 from scenelabel.models.datasets.camvid import CLASSES
@@ -93,21 +90,6 @@ def add_cones(image: np.ndarray, labels: np.ndarray, random: np.random.Generator
         labels[figure] = CONE
 
 
-def measure(words: list[str]) -> None:
-    """Run a command, which prints its own scores, and sample the memory of all its processes."""
-    began, peak = time.monotonic(), 0
-    with psutil.Popen(words) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
-                process.wait(0.25)
-    if process.returncode:
-        sys.exit(process.returncode)
-    print(f"Wall time {time.monotonic() - began:.0f} s, peak memory {peak / 1e6:.0f} MB")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description="Adapt the bundled model to new classes.")
     parser.add_argument("camvid", type=Path)
@@ -123,7 +105,9 @@ def main() -> None:
             sys.exit(str(error))
         program = str(Path(sys.executable).with_name("scenelabel"))
         words = ["train", str(root / "data"), "--out", str(root / "model"), "--things", THINGS]
-        measure([program, *words, "--time", arguments.time, "--preset", arguments.preset])
+        words += ["--time", arguments.time, "--preset", arguments.preset]
+        seconds, peak = footprint([program, *words])
+        print(f"Wall time {seconds:.0f} s, peak memory {peak / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scenelabel.launch.pipeline.supervisor import Pipeline
 from scenelabel.launch.plan import make_plan
-from scenelabel.launch.supervisor import Pipeline
 from scenelabel.nodes.cores import CORES
 from scenelabel.nodes.job import Clip
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from scenelabel.launch.plan import make_plan
-from scenelabel.launch.samples import observe
+from scenelabel.launch.train.samples import observe
 from scenelabel.models.crf.objects import NO_FIGURES
 from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.datasets.metrics import Confusion, Scores

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from scenelabel.launch.pipeline.supervisor import Pipeline
 from scenelabel.launch.plan import make_plan
-from scenelabel.launch.supervisor import Pipeline
 from scenelabel.nodes.job import Clip
 from scenelabel.stream.outputs.painter import Painter
 from scenelabel.stream.outputs.result import scale_map

@@ -185,7 +185,7 @@ def subscribe(name: str, *, wait: float | None = 60) -> Generator[Result, None, 
 
 
 def _results(plan: Plan, clip: Clip) -> Generator[Result, None, None]:
-    from .supervisor import Pipeline
+    from .pipeline.supervisor import Pipeline
 
     with Pipeline(plan, clip, ("picture", "scene")) as pipeline:
         for parts in pipeline:

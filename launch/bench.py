@@ -11,11 +11,11 @@ from ..nodes.cores import CORES
 from ..nodes.job import Clip
 from ..stream.errors import InputError
 from . import options
-from .crew import FILE_PACE
+from .pipeline.crew import FILE_PACE
+from .pipeline.supervisor import Pipeline
+from .pipeline.timings import shortest_steady_run
 from .plan import Plan
 from .progress import followed
-from .supervisor import Pipeline
-from .timings import shortest_steady_run
 
 FEWEST_FRAMES = shortest_steady_run(FILE_PACE.in_flight)
 LIVE_SECONDS = 10.0  # of a camera or a stream, unless told otherwise

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from ..stream.errors import DiskError, InputError
 from ..stream.video.address import without_secrets
 from .errors import RunError
-from .processes import ONE_THREAD
+from .pipeline.processes import ONE_THREAD
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -20,11 +20,11 @@ COMMANDS = {
     "demo": ("demo", "label a built-in synthetic street"),
     "label": ("label", "label a video, images, a camera or a stream"),
     "batch": ("batch.command", "label many videos, on this machine or a Ray cluster"),
-    "replay": ("replay", "play a recording, or run its nodes again"),
-    "export": ("export", "write results as COCO or MOT"),
+    "replay": ("replay.command", "play a recording, or run its nodes again"),
+    "export": ("export.command", "write results as COCO or MOT"),
     "bench": ("bench", "measure speed and memory, writing nothing"),
-    "eval": ("evaluate", "measure accuracy on a labelled dataset"),
-    "train": ("train", "train a model on your own masks and boxes"),
+    "eval": ("evaluation.command", "measure accuracy on a labelled dataset"),
+    "train": ("train.command", "train a model on your own masks and boxes"),
     "download": ("download", "fetch the CamVid dataset"),
     "node": ("remote.node", "serve nodes here, for a run on another host"),
     "keys": ("remote.keys", "make the keys that nodes on other hosts need"),

@@ -15,9 +15,9 @@ from ..stream.outputs.resume import fingerprint, refuse_changes
 from . import options, runfile
 from .audience import Audience, audience_from, listens_of
 from .destination import Folder, folder_for
+from .pipeline.supervisor import Pipeline
 from .plan import Plan
 from .progress import followed
-from .supervisor import Pipeline
 
 _COUNTS = ("dropped", "restarts", "last_track", "complete")  # that run.json copies
 
@@ -65,7 +65,7 @@ def label(
         if out and names.is_recorded(outputs):
             if plan.place_of("visualiser"):
                 raise InputError("the launcher writes a recording, so the visualiser must be here")
-            from .record import RecordingOutput
+            from .replay.record import RecordingOutput
 
             clip, recorder = replace(clip, record=True), RecordingOutput(outputs)
             audience = [*audience, recorder]

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from tqdm import tqdm
 
-from .timings import Timings
+from .pipeline.timings import Timings
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from ...stream.errors import InputError, needs_extra
 from ..errors import RunError
-from ..processes import ENVIRONMENT
+from ..pipeline.processes import ENVIRONMENT
 from .pool import LOADING_SECONDS
 from .tasks import Failure, Reply, Setup, Task, from_line, to_line
 

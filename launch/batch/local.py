@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from loky import cpu_count
 
-from ..processes import ENVIRONMENT
+from ..pipeline.processes import ENVIRONMENT
 from .pool import LOADING_SECONDS
 from .tasks import Beat, Failure, Reply, Setup, Task, from_line, to_line
 

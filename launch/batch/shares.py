@@ -25,7 +25,7 @@ from ...stream.outputs.names import is_recorded
 from ...stream.parcels import select
 from ...stream.recording.footage import checksum
 from ..chain import Chain
-from ..record import RecordingOutput
+from ..replay.record import RecordingOutput
 from .cuts import LONGEST_OVERLAP
 from .draft import DraftWriter, read_draft
 from .footage import Footage, frames_of

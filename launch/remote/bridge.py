@@ -8,7 +8,7 @@ from ...stream.codec import decode, encode
 from ...stream.control import End, Failure, Parcel
 from ...stream.packing import pack, unpack
 from ...stream.parcels import pick, topic
-from ..crew import Crew
+from ..pipeline.crew import Crew
 from .link import MOST_BYTES
 from .protocol import Carry
 

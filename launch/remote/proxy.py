@@ -13,12 +13,12 @@ from ...nodes.job import Clip
 from ...stream.errors import DiskError, InputError
 from ...stream.outputs.resume import fingerprint
 from ...stream.seam import Seam
-from ..crew import NODES, Crew, Pace
 from ..errors import RunError
+from ..pipeline.crew import NODES, Crew, Pace
+from ..pipeline.processes import GRACE_SECONDS
+from ..pipeline.routes import Listeners
+from ..pipeline.watch import CHECK_SECONDS
 from ..plan import Plan
-from ..processes import GRACE_SECONDS
-from ..routes import Listeners
-from ..watch import CHECK_SECONDS
 from .bridge import Bridge, load, unload
 from .line import PATIENCE, Line, dial
 from .offer import name_of

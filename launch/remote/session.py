@@ -10,7 +10,7 @@ from ...nodes.graph import LAUNCHER
 from ...nodes.stages import Choice
 from ...nodes.usage import own_usage
 from ...stream.control import Parcel, Start
-from ..crew import NODES, Crew, Pace
+from ..pipeline.crew import NODES, Crew, Pace
 from .bridge import Bridge, load, unload
 from .errands import Errands
 from .link import Link

@@ -9,7 +9,7 @@ from functools import partial
 import zmq
 
 from ...stream.errors import InputError
-from ..watch import CHECK_SECONDS
+from ..pipeline.watch import CHECK_SECONDS
 from .errands import Errands
 from .link import Link
 from .offer import Offer

@@ -17,7 +17,7 @@ from scenelabel.nodes.graph import GRAPH
 FRAMES = 10_000
 IMPATIENT = """
 if node not in "reader unary detector segmenter crf visualiser".split():
-    from scenelabel.launch import watch
+    from scenelabel.launch.pipeline import watch
     watch.PATIENCE, watch.SLOWDOWN, watch.FIRST_PATIENCE = 4, 0, 60
 """
 

@@ -25,7 +25,7 @@ def sandbox(tmp_path, monkeypatch):
         ("label a.mp4 --model nowhere", "not a model"),
         ("label a.mp4 --out file/out", "file is not a folder"),
         ("bench --frames 3", "steady rate"),
-        ("eval nowhere", "no images"),
+        ("eval nowhere", "nowhere does not exist"),
     ],
 )
 def test_bad_usage_is_one_line(words, cause, tmp_path, capsys):

@@ -12,8 +12,8 @@ from pycocotools import mask as rle
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from scenelabel.launch import export as command
 from scenelabel.launch.cli import _parser
+from scenelabel.launch.export import command
 from scenelabel.models.datasets.coco import CocoBoxes
 from scenelabel.models.labelclass import LabelClass
 from scenelabel.stream.errors import InputError

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenelabel.launch import training, validation
 from scenelabel.launch.cli import main
+from scenelabel.launch.train import training, validation
 from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.folder import Model
 from scenelabel.models.recipes.frames import Frames

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from scenelabel.launch.crew import LIVE_PACE
+from scenelabel.launch.pipeline.crew import LIVE_PACE
 from scenelabel.launch.plan import make_plan
 from scenelabel.launch.remote.errands import Errands
 from scenelabel.launch.remote.offer import Offer, name_of

@@ -1,0 +1,1 @@
+"""`scenelabel export`: results in other tools' formats."""

@@ -1,0 +1,1 @@
+"""`scenelabel replay`, and making its recordings."""

@@ -1,0 +1,1 @@
+"""`scenelabel train`."""
