@@ -19,7 +19,6 @@ from scenelabel.models.datasets.instances import Boxed
 from scenelabel.models.grabcut import grabcut
 from scenelabel.stream.messages import UNLABELLED, Detections
 
-GRABCUT_ITERATIONS = 3
 # With no extents, a category's size is its prior, so the words' power must match that of a start.
 PLACELESS = FREE._replace(words=1 / START_EVIDENCE, position=0, gamma=0, bias=0, rarity=0)
 
@@ -73,7 +72,7 @@ class Trial:
 
     def cut(self, core: tuple[float, float]) -> np.ndarray:
         image = self.truth.image
-        return self._painted(self.truth, lambda b: grabcut(image, b, GRABCUT_ITERATIONS, core) > 0)
+        return self._painted(self.truth, lambda b: grabcut(image, b, core) > 0)
 
     def centres(self) -> np.ndarray:
         """The truth at the patches' centres."""

@@ -12,6 +12,7 @@ from ..stream.errors import InputError
 from ..stream.outputs import names
 from ..stream.outputs.folder import Run
 from ..stream.outputs.resume import fingerprint, refuse_changes
+from ..stream.words import plural
 from . import options, runfile
 from .audience import Audience, audience_from, listens_of
 from .destination import Folder, folder_for
@@ -123,7 +124,7 @@ def _short_name(clip: Clip) -> str:
 
 def _summary(pipeline: Pipeline) -> str:
     report = pipeline.timings.report()
-    frames = f"{report['frames']} frame{'s' * (report['frames'] != 1)}"
+    frames = plural(report["frames"], "frame")
     rate = f" ({report['fps']:.1f} frames a second after start-up)" if "fps" in report else ""
     text = f"Labelled {frames} in {report.get('total_s', 0):.1f} s{rate}."
     if kept := pipeline.labelled - report["frames"]:

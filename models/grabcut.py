@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+ITERATIONS = 3
 CONTEXT = 0.3  # how far around the box the background is sampled, in its own sides
 LEAST_CONTEXT = 4  # pixels
 LEAST_SIDE = 3  # a thinner box is all figure
@@ -12,9 +13,7 @@ CORE = (0.2, 0.4)  # of the box's width and height
 MOST_PIXELS = 320 * 240  # a larger region is cut at this size, to bound the time
 
 
-def grabcut(
-    image: np.ndarray, box: np.ndarray, iterations: int, core: tuple[float, float] = CORE
-) -> np.ndarray:
+def grabcut(image: np.ndarray, box: np.ndarray, core: tuple[float, float] = CORE) -> np.ndarray:
     """255 for figure and 0 for ground, over a non-empty (4,) integer box of an RGB image."""
     sides = box[2:] - box[:2]
     if sides.min() < LEAST_SIDE:
@@ -40,7 +39,7 @@ def grabcut(
         marks[[0, -1]] = marks[:, [0, -1]] = cv2.GC_PR_BGD
     cv2.setRNGSeed(0)  # its k-means draws from the thread's generator
     models = np.zeros((1, 65)), np.zeros((1, 65))
-    cv2.grabCut(region.copy(), marks, (0, 0, 0, 0), *models, iterations, cv2.GC_INIT_WITH_MASK)
+    cv2.grabCut(region.copy(), marks, (0, 0, 0, 0), *models, ITERATIONS, cv2.GC_INIT_WITH_MASK)
     return np.isin(_scaled(marks, list(size))[inside], (cv2.GC_FGD, cv2.GC_PR_FGD)) * np.uint8(255)
 
 

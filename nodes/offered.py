@@ -1,4 +1,7 @@
-"""Which settings a launcher on another host may change."""
+"""Settings that hold free text, which can name a file or a host.
+
+Neither a recording nor a launcher on another host may choose those.
+"""
 
 from typing import Any
 
@@ -10,14 +13,17 @@ from .stages import Choice
 _CLOSED = (inspect.BoolType, inspect.IntType, inspect.FloatType, inspect.LiteralType)
 
 
-def refuse_unoffered(choice: Choice, offered: dict[str, Any]) -> None:
-    """Free text can name a file or a host, so it must be what the node's operator gave."""
-    kind, _ = choice.load()
-    described = inspect.type_info(kind.Settings)
+def free_text_fields(choice: Choice) -> list[inspect.Field]:
+    described = inspect.type_info(choice.load()[0].Settings)
     assert isinstance(described, inspect.StructType)
-    for field in described.fields:
+    return [field for field in described.fields if not _is_closed(field.type)]
+
+
+def refuse_unoffered(choice: Choice, offered: dict[str, Any]) -> None:
+    """Free text must be what the node's operator gave."""
+    for field in free_text_fields(choice):
         own = offered.get(field.name, field.default)
-        if not _is_closed(field.type) and choice.settings.get(field.name, own) != own:
+        if choice.settings.get(field.name, own) != own:
             raise InputError(
                 f"{choice.node}.{field.name} can name a file on another host, so it must be set "
                 f"there too: in the preset, or with --set on `scenelabel node {choice.node}`"

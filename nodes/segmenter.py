@@ -1,6 +1,5 @@
 """The segmenter: a figure/ground mask for each detected box."""
 
-from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
@@ -70,12 +69,12 @@ class GrabCutSegmenter:
     """The paper's baseline. Its masks are hard, which makes the CRF's clique that of eq. 3."""
 
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-        iterations: Annotated[int, msgspec.Meta(ge=1, le=20)] = 3
+        pass
 
     def __init__(self, settings: Settings, model: Model) -> None:
         from ..models.grabcut import grabcut
 
-        self._cut = partial(grabcut, iterations=settings.iterations)
+        self._cut = grabcut
 
     def warm_up(self) -> None:
         pixel_boxes(np.zeros((1, 4)), 1, 1)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ...stream.errors import InputError
+from ...stream.words import plural
 from ..errors import RunError
 from .tasks import Labelled, Reply
 from .video import Video
@@ -70,9 +71,9 @@ class Report:
     def close(self, interrupted: bool = False) -> None:
         self._bar.close()
         seconds, labelled = time.monotonic() - self._began, self._ends["labelled"]
-        text = f"Labelled {labelled} video{'s' * (labelled != 1)}"
+        text = f"Labelled {plural(labelled, 'video')}"
         if self._frames:
-            text += f", {self._frames} frame{'s' * (self._frames != 1)},"
+            text += f", {plural(self._frames, 'frame')},"
             text += f" in {self._startup_s + seconds:.1f} s"
             text += f" ({self._frames / seconds:.1f} frames a second after start-up)"
         text += "."

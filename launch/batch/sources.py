@@ -8,13 +8,8 @@ from pathlib import Path
 from ...stream.outputs import names
 from ...stream.outputs.resume import fingerprint
 from ...stream.video.address import without_secrets
+from ...stream.video.source import VIDEO_SUFFIXES
 from ...stream.video.stills import natural
-
-SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg"),
-    *(".mpeg", ".m2v", ".vob", ".flv", ".y4m", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg"),
-    ".mjpg",
-}
 
 
 def find_videos(sources: list[str], out: Path) -> tuple[list[Path], list[str]]:
@@ -68,7 +63,7 @@ def _search(folder: Path, passed: set[str], problems: list[str]) -> Iterator[Pat
         if path.name.startswith(".") or path == results:
             continue
         if path not in folders:
-            if path.suffix.lower() in SUFFIXES and _exists(path, problems):
+            if path.suffix.lower() in VIDEO_SUFFIXES and _exists(path, problems):
                 yield path
         elif os.path.realpath(path) not in passed:
             yield from _search(path, passed, problems)

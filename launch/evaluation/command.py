@@ -20,6 +20,7 @@ from ...nodes.job import Clip
 from ...stream.errors import DiskError, InputError
 from ...stream.outputs.result import scale_map
 from ...stream.video.stills import images_in
+from ...stream.words import plural
 from .. import options
 from ..pipeline.supervisor import Pipeline
 from ..plan import Plan
@@ -102,7 +103,7 @@ def table(frames: int, scores: Scores) -> str:
         f"{'':{width}} recall    IoU",
         *(f"{name:{width}} {recall:6.1f} {iou:6.1f}" for name, recall, iou in rows),
         "",
-        f"Global accuracy {scores.accuracy:.1f}% over {frames} frame{'s' * (frames != 1)}",
+        f"Global accuracy {scores.accuracy:.1f}% over {plural(frames, 'frame')}",
     ])  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from typing import IO
 from ...stream.errors import InputError
 from ...stream.outputs import names
 from ...stream.outputs.files import PARTIAL, writing
+from ...stream.words import plural
 from .formats import Export, write_coco, write_mot, write_mot_gt
 from .results import Results
 
@@ -52,8 +53,8 @@ def run(arguments: Namespace) -> None:
         _refuse_to_replace(out, folder, arguments.overwrite)  # a long export gives others time
     if not results.complete:
         print(f"{folder} is incomplete: it ends at frame {results.last_frame}.", file=sys.stderr)
-    frames = f"{results.frames} frame{'s' * (results.frames != 1)}"
-    print(f"Exported {objects} object{'s' * (objects != 1)} in {frames} to {out}")
+    frames = plural(results.frames, "frame")
+    print(f"Exported {plural(objects, 'object')} in {frames} to {out}")
 
 
 def _classes(listed: str | None, results: Results) -> set[str]:

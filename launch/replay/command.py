@@ -21,6 +21,7 @@ from ...stream.outputs.folder import Run, claim
 from ...stream.outputs.resume import fingerprint
 from ...stream.parcels import select, topic
 from ...stream.recording.reader import Recording
+from ...stream.words import plural
 from .. import options
 from ..audience import Audience, audience_from, listens_of
 from ..destination import Folder, refuse_early
@@ -158,7 +159,7 @@ def _write(
         replay.complete = bool(recording.ending and recording.ending.complete)
     rerun = f", running {', '.join(player.rerun)} again" if player.rerun else ""
     seconds = replay.timings.report()["total_s"]
-    print(f"Replayed {written} frame{'s' * (written != 1)} in {seconds:.1f} s{rerun}.")
+    print(f"Replayed {plural(written, 'frame')} in {seconds:.1f} s{rerun}.")
     for output in outputs:
         print(f"  {output:11}{out / names.ENTRIES[output]}")
     if player.inexact:

@@ -12,6 +12,7 @@ import msgspec
 from ...models.folder import Manifest, Model
 from ...models.labelclass import LabelClass
 from ...nodes.graph import GRAPH
+from ...nodes.offered import free_text_fields
 from ...nodes.stages import Choice
 from ...stream.errors import InputError
 from ...stream.outputs.resume import fingerprint
@@ -131,22 +132,14 @@ def _drop_unknown(node: str, tables: dict[str, Any], given: Mapping[str, Any]) -
 def _refuse_text(choice: Choice, given: Mapping[str, Any], model: Model) -> None:
     """Free text, even a default, can name a file or a download. Only the user may choose those."""
     values, parts = _in_full(choice), [path.name for path in model.folder.glob("*.npz")]
-    kind: Any = msgspec.inspect.type_info(type(choice.load()[1]))
-    for field in kind.fields:
+    for field in free_text_fields(choice):
         name, value = f"{choice.node}.{field.name}", values[field.name]
-        listed = isinstance(field.type, msgspec.inspect.LiteralType)
-        listed |= str(field.default).endswith(".npz") and value in parts  # one of the model's files
-        if _has_text(value) and not listed and name not in given:
+        listed = str(field.default).endswith(".npz") and value in parts  # one of the model's files
+        if value is not None and not listed and name not in given:
             raise InputError(
                 f"the recorded run had {name}={printable(value)}, and a recording may not choose "
                 f"what is read: confirm it with --set {name}=..., or use --preset"
             )
-
-
-def _has_text(value: Any) -> bool:
-    if isinstance(value, list | dict):
-        return any(map(_has_text, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str)
 
 
 def _model(recording: Recording, given: Model | None, nodes: list[str]) -> Model:

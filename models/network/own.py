@@ -7,6 +7,7 @@ import numpy as np
 
 from ...stream.errors import InputError
 from ...stream.messages import NAT, UNLABELLED
+from ...stream.words import plural
 from .card import CARD, Card, Values
 from .costs import costs_of
 from .intake import Intake
@@ -87,7 +88,7 @@ class OwnNetwork:
             return "labels"
         if max(channels, 2) != self._classes:
             hint = ': for class ids, add values = "labels"' * (channels == 1)
-            gives = f"{card.file} gives {channels} score{'s' * (channels > 1)} a pixel"
+            gives = f"{card.file} gives {plural(channels, 'score')} a pixel"
             raise InputError(f"{gives}, but {CARD} lists {self._classes} classes{hint}")
         bounded = planes.min() >= 0 and (whole or planes.max() <= 1 + ROUNDING)
         shares = bounded and channels > 1 and np.abs(planes.sum(0, float) - 1).max() <= ROUNDING

@@ -16,6 +16,12 @@ from .stills import Stills, images_in, is_image
 __all__ = ["Decoded", "Source", "open_source"]
 
 FOLDER_FPS = 15.0  # driving sequences that come as images have 10 to 17 a second
+# For searching folders. A file that the user names can have any.
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg"),
+    *(".mpeg", ".m2v", ".vob", ".flv", ".y4m", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg"),
+    ".mjpg",
+}
 
 
 class Source(Protocol):

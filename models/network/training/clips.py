@@ -8,18 +8,17 @@ from tqdm import tqdm
 
 from ....stream.errors import InputError
 from ....stream.outputs.files import write_whole
-from ....stream.video.source import open_source
+from ....stream.video.source import VIDEO_SUFFIXES, open_source
 from ...datasets.cvat import Person, read_people
 from ...deadline import Deadline
 from .examples import DETAILED_SIDE
 
-VIDEOS = (".avi", ".mkv", ".mov", ".mp4", ".ts", ".webm")
 FRAME_SPACING = 0.13  # seconds
 MOST_FRAMES = 20_000  # about 2 GB on disk
 
 
 def videos_in(clips: Path) -> list[Path]:
-    videos = sorted(path for path in clips.glob("[!.]*") if path.suffix.lower() in VIDEOS)
+    videos = sorted(path for path in clips.glob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES)
     if not videos:
         raise InputError(f"no videos in {clips}")
     return videos
