@@ -32,7 +32,8 @@ def test_the_preset_labels_without_a_network_runtime(start, finish, customised, 
     ("unary", "detector", "segmenter"),
     [
         *itertools.product(("textons", "network"), ("hog", "hough", "coco"), ("hough", "grabcut")),
-        *itertools.product(["network"], ["centres"], ("hough", "grabcut")),
+        *itertools.product(["network"], ["centres"], ("hough", "grabcut", "blobs")),
+        ("textons", "hog", "blobs"),
     ],
 )
 def test_any_parts_combine(tmp_path, unary, detector, segmenter):
