@@ -6,9 +6,9 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -142,6 +142,12 @@ def _write(
     def describe() -> Run:
         return _describe(replay, plan, outputs, written)
 
+    def write(messages: dict[str, Any]) -> None:
+        nonlocal written
+        with as_node(VISUALISER):
+            visualiser.step(select(messages, writer.listens))
+        written += 1
+
     with ExitStack() as stack:
         frames = stack.enter_context(closing(followed(replay)))
         first = next(frames)  # the settings and the models prove good before any output is touched
@@ -150,12 +156,15 @@ def _write(
         if recorder:
             stack.enter_context(recorder.open(out, describe(), replay))
         visualiser = stack.enter_context(closing(Worker(writer, plan.model)))
-        for messages in chain([first], frames):
-            with as_node(VISUALISER):
-                visualiser.step(select(messages, writer.listens))
+        beside = stack.enter_context(ThreadPoolExecutor(1))  # writes while the next frame is made
+        writing = beside.submit(write, first)
+        _show(audience, first, replay)
+        for messages in frames:
+            writing.result()
+            writing = beside.submit(write, messages)
             _show(audience, messages, replay)
-            written += 1
             run_file.renew()
+        writing.result()
         replay.complete = bool(recording.ending and recording.ending.complete)
     rerun = f", running {', '.join(player.rerun)} again" if player.rerun else ""
     seconds = replay.timings.report()["total_s"]
