@@ -20,6 +20,7 @@ from subprocess import DEVNULL
 
 import av
 import numpy as np
+from batch import join
 from footprint import footprint
 
 from scenelabel.models.datasets.dataset import Item
@@ -50,21 +51,6 @@ def write_tiny(path: Path) -> None:
         container.mux([*stream.encode(frame), *stream.encode()])
 
 
-def write_repeated(video: Path, times: int, path: Path) -> None:
-    with av.open(path, "w") as container:
-        stream = None
-        for turn in range(times):
-            with av.open(video) as source:
-                given = source.streams.video[0]
-                stream = stream or container.add_stream_from_template(given)
-                for packet in source.demux(given):
-                    if packet.pts is not None and packet.dts is not None:
-                        shift = turn * (given.duration or 0)
-                        packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                        packet.stream = stream
-                        container.mux(packet)
-
-
 def write_split(items: list[Item], count: int, root: Path, split: str) -> None:
     for number, item in enumerate(islice(cycle(items), count)):
         for folder, file in ((split, item.image), (f"{split}annot", item.mask)):
@@ -77,7 +63,7 @@ def prepare(folder: Path, times: int, video: Path, camvid: Path) -> None:
     """`times` the usual size, where 0 is tiny."""
     folder.mkdir()
     if times:
-        write_repeated(video, times, folder / "video.mp4")
+        join(video, times, folder / "video.mp4")
     else:
         write_tiny(folder / "video.mp4")
     pixels = next(iter(open_source(folder / "video.mp4"))).pixels
