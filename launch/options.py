@@ -21,7 +21,7 @@ _CLIP_OPTIONS = ("start", "end", "every", "fps", "duration", "size")
 def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
     add("--preset", default="realtime", metavar="NAME", help="realtime, accurate, paper or TOML")
-    add("--model", metavar="DIR", help="a trained model folder, in place of the bundled one")
+    add("--model", metavar="DIR", help="a trained model or your own ONNX network's folder")
     add(
         "--set",
         action="append",
@@ -45,9 +45,10 @@ def add_clip_options(parser: ArgumentParser) -> None:
     add("--live", action="store_true", help="play a file at its own pace, skipping as for a camera")
 
 
-def add_output_options(parser: ArgumentParser, default: str) -> None:
+def add_output_options(parser: ArgumentParser, default: str | None) -> None:
     add = parser.add_argument_group("outputs").add_argument
-    add("--out", metavar="DIR", help=f"where to write (default: {default})")
+    where = f"where to write (default: {default})" if default else "where to write"
+    add("--out", required=not default, metavar="DIR", help=where)
     add(
         "--save",
         type=_outputs,
@@ -103,9 +104,12 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if arguments.ignore is not None:
         settings["crf.ignore"] = arguments.ignore
+    given = dict(arguments.set)
     if arguments.device == "cuda":
-        settings["unary.device"] = settings["segmenter.device"] = arguments.device
-    return settings | dict(arguments.set)
+        settings["unary.device"] = "cuda"
+        if given.get("segmenter.model", "hough") == "hough":  # the others have no GPU kernels
+            settings["segmenter.device"] = "cuda"
+    return settings | given
 
 
 def clip_from(arguments: Namespace, path: str, frames: int | None = None) -> "Clip":

@@ -39,13 +39,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--drive", action="store_true", help="the files follow each other: carry tracks across")
     add("--workers", type=options.positive, metavar="N", help="default: one for each core")
     add("--ray", metavar="ADDRESS", help="use the Ray cluster at this HOST:PORT")
-    options.add_output_options(parser, "none, it is required")
+    options.add_output_options(parser, None)
     options.add_model_options(parser)
 
 
 def run(arguments: Namespace) -> None:
-    if not arguments.out:
-        raise InputError("--out is required (see scenelabel batch --help)")
     out, outputs = Path(arguments.out), options.outputs_from(arguments)
     refuse_early(out, overwrite=True)
     plan = options.plan_from(arguments).saving(out, outputs)

@@ -105,7 +105,8 @@ def _job(arguments: Namespace, frames: Frames, known: list[str]) -> Job:
     if not parts:
         raise InputError(f"{out} holds a finished model: replace it with --overwrite")
     if model and keeps and model.classes != frames.classes:
-        advice = "choose another --out" if only else "replace it with --overwrite"
+        otherwise = "choose another --out" if only else "replace it with --overwrite"
+        advice = f"give the --things that it was trained with, or {otherwise}"
         raise InputError(f"the model in {out} has other classes, colours or things: {advice}")
     for part in there.keys() & ({"masks"} & {*known} if only else {*known}) - {*parts}:
         if _mark(frames) not in there[part].data:

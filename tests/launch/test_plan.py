@@ -1,5 +1,8 @@
+from argparse import ArgumentParser
+
 import pytest
 
+from scenelabel.launch import options
 from scenelabel.launch.plan import PRESETS, make_plan
 from scenelabel.nodes.graph import GRAPH
 from scenelabel.stream.errors import InputError
@@ -42,3 +45,12 @@ def test_a_bad_plan_names_its_cause(tmp_path, text, settings, cause):
 def test_an_unknown_preset_lists_the_known_ones():
     with pytest.raises(InputError, match=r"accurate, .*realtime"):
         make_plan("fast")
+
+
+@pytest.mark.parametrize(("segmenter", "device"), [("hough", "cuda"), ("blobs", None)])
+def test_cuda_moves_the_segmenter_only_if_it_has_gpu_kernels(segmenter, device):
+    options.add_model_options(parser := ArgumentParser())
+    words = ["--device", "cuda", "--set", f"segmenter.model={segmenter}"]
+    choices = options.plan_from(parser.parse_args(words)).choices
+    assert choices["unary"].load()[1].device == "cuda"
+    assert getattr(choices["segmenter"].load()[1], "device", None) == device
