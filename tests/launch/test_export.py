@@ -225,7 +225,9 @@ def test_a_bad_request_changes_nothing(label, words, cause):
     assert before == {path: path.read_bytes() for path in Path().rglob("*.*")}
 
 
-def test_memory_does_not_grow_with_the_run(label):
+def test_memory_does_not_grow_with_the_run(label, monkeypatch):
+    # pathlib interns each name, so Python's table of all strings could be rebuilt meanwhile.
+    monkeypatch.setattr("sys.intern", str)
     line = label(video=True, masks=False)[-1]
     coco()
     lines = (json.dumps(line | {"frame": number}) + "\n" for number in range(1500))
