@@ -56,6 +56,7 @@ GRAPH = {
         ("written",), {"files": Stage("visualiser.Visualiser", ("picture", "scene"))}
     ),
 }
+NODES = list(GRAPH)
 
 # The launcher admits each frame by publishing this topic. The reader's process then decodes it.
 LAUNCHER = "launcher"

@@ -1,1 +1,1 @@
-"""The HTML report of `scenelabel eval`."""
+"""`scenelabel eval`, and its HTML report."""

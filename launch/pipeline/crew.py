@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...nodes.cores import CORES
-from ...nodes.graph import GRAPH, LAUNCHER
+from ...nodes.graph import LAUNCHER, NODES
 from ...nodes.job import Clip, Job
 from ...nodes.stages import Choice
 from ...stream import shelf
@@ -18,8 +18,6 @@ from ...stream.tally import Tally
 from ...stream.transport import Mailbox, ipc_addresses
 from .processes import Processes
 from .routes import Listeners, Routes, routes_from
-
-NODES = list(GRAPH)
 
 
 class Pace(NamedTuple):

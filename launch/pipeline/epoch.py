@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from ...nodes.graph import LAUNCHER
+from ...nodes.graph import LAUNCHER, NODES
 from ...nodes.job import Clip
 from ...stream.control import Compiling, End, Failure, Parcel, Ready, Start
 from ...stream.errors import DiskError, InputError
 from ...stream.seam import Seam
 from ..errors import RunError
 from ..plan import Plan
-from .crew import NODES, Crew, Pace
+from .crew import Crew, Pace
 from .watch import CHECK_SECONDS, Watch
 
 if TYPE_CHECKING:

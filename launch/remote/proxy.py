@@ -9,12 +9,13 @@ from dataclasses import replace
 
 import zmq
 
+from ...nodes.graph import NODES
 from ...nodes.job import Clip
 from ...stream.errors import DiskError, InputError
 from ...stream.outputs.resume import fingerprint
 from ...stream.seam import Seam
 from ..errors import RunError
-from ..pipeline.crew import NODES, Crew, Pace
+from ..pipeline.crew import Crew, Pace
 from ..pipeline.processes import GRACE_SECONDS
 from ..pipeline.routes import Listeners
 from ..pipeline.watch import CHECK_SECONDS

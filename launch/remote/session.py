@@ -6,11 +6,11 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
-from ...nodes.graph import LAUNCHER
+from ...nodes.graph import LAUNCHER, NODES
 from ...nodes.stages import Choice
 from ...nodes.usage import own_usage
 from ...stream.control import Parcel, Start
-from ..pipeline.crew import NODES, Crew, Pace
+from ..pipeline.crew import Crew, Pace
 from .bridge import Bridge, load, unload
 from .errands import Errands
 from .link import Link

@@ -11,7 +11,7 @@ import msgspec
 
 from ...models.folder import Manifest, Model
 from ...models.labelclass import LabelClass
-from ...nodes.graph import GRAPH
+from ...nodes.graph import GRAPH, NODES
 from ...nodes.offered import free_text_fields
 from ...nodes.stages import Choice
 from ...stream.errors import InputError
@@ -21,7 +21,6 @@ from ...stream.recording.reader import Recording
 from ..plan import Plan, assign, choose, read_preset
 from ..swaps import refuse_gpu, swap_stages
 
-NODES = list(GRAPH)
 READER, *MODELS, VISUALISER = NODES
 # --save decides these, and no result depends on them.
 FOR_OUTPUTS = {"pictures", "record", "confidence"}

@@ -17,6 +17,11 @@ STRAY_VALUE, STRAY_TOTAL = 0.001, 0.02
 STRAY_PIXELS = 16  # so few are strays in a mask of any size
 
 
+def is_stray(pixels: int, area: int) -> bool:
+    """Whether one unknown value has so few of a mask's pixels that they may count as void."""
+    return pixels <= max(STRAY_VALUE * area, STRAY_PIXELS)
+
+
 class Survey(NamedTuple):
     """What some frames hold."""
 
@@ -43,9 +48,7 @@ class Census:
         self._black += reading.black
         self._renumbered += [path] * reading.renumbered
         area, unknown = photo.width * photo.height, Counter(reading.unknown)
-        large = [
-            v for v, count in unknown.most_common() if count > max(STRAY_VALUE * area, STRAY_PIXELS)
-        ]
+        large = [v for v, count in unknown.most_common() if not is_stray(count, area)]
         if large or unknown.total() > max(STRAY_TOTAL * area, STRAY_PIXELS):
             self._refused += 1
             for value in large or [value for value, _ in unknown.most_common(3)]:

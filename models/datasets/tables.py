@@ -11,7 +11,7 @@ import charset_normalizer
 import msgspec
 
 from ...stream.errors import InputError
-from ..labelclass import Colour, LabelClass
+from ..labelclass import Colour, LabelClass, hex_colour
 from .names import key, tidy
 
 MAX_BYTES = 1 << 20
@@ -151,11 +151,8 @@ def _entry(row: dict[str, str]) -> Entry:
     colour, channels = None, [row.get(channel, "") for channel in "rgb"]
     if any(channels):
         colour = _colour(channels)
-    elif written := row.get("colour"):
-        if not re.fullmatch(r"#?[0-9a-fA-F]{6}", written):
-            raise ValueError(f"the colour {written!r} is not #RRGGBB")
-        red, green, blue = bytes.fromhex(written[-6:])
-        colour = red, green, blue
+    elif (written := row.get("colour")) and not (colour := hex_colour(written)):
+        raise ValueError(f"the colour {written!r} is not #RRGGBB")
     number = _whole(row["id"], "the id", MAX_ID) if row.get("id") not in (None, "", "-1") else None
     if number is None and colour is None:
         raise ValueError(f"{row['name']} has neither an id nor a colour")

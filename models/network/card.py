@@ -13,7 +13,7 @@ import msgspec
 from ...stream.errors import InputError
 from ..datasets.colours import usual_colours
 from ..datasets.names import is_thing
-from ..labelclass import Colour, LabelClass
+from ..labelclass import Colour, LabelClass, hex_colour
 
 CARD = "manifest.toml"
 FORMAT = 1
@@ -100,8 +100,8 @@ class Card(msgspec.Struct, frozen=True):
 
     def colour(self, name: str) -> Colour | None:
         given = self.colours.get(name)
-        if isinstance(given, str) and re.fullmatch(r"#?[0-9a-fA-F]{6}", given):
-            given = list(bytes.fromhex(given[-6:]))
+        if isinstance(given, str) and (colour := hex_colour(given)):
+            return colour
         try:
             return msgspec.convert(given, Colour | None)
         except msgspec.ValidationError:

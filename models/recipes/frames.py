@@ -16,6 +16,7 @@ from ...stream.errors import InputError
 from ...stream.outputs.result import scale_map
 from ...stream.outputs.resume import fingerprint
 from ...stream.video.stills import read_image
+from ..datasets.camvid import CLASSES
 from ..datasets.dataset import Dataset, Item
 from ..datasets.instances import object_boxes
 from ..datasets.names import class_id, few, key
@@ -60,6 +61,11 @@ class Frames:
     @property
     def things(self) -> list[int]:
         return thing_ids(self.classes)
+
+    @cached_property
+    def familiar(self) -> bool:
+        """Whether all classes are CamVid's, of which none depends on its side or its hue."""
+        return len(shared_classes(self.classes, CLASSES)) == len(self.classes)
 
     @cached_property
     def survey(self) -> Survey:

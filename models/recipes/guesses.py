@@ -25,7 +25,7 @@ from ..datasets.dataset import Item
 from ..datasets.legend import WHITE, Legend
 from ..datasets.masks import BLACK
 from ..datasets.photos import Photo
-from ..datasets.survey import STRAY_PIXELS, STRAY_VALUE
+from ..datasets.survey import is_stray
 from ..datasets.tables import Entry
 from ..labelclass import LabelClass
 from ..network.training.examples import Example
@@ -75,7 +75,7 @@ def read(model: Path, item: Item, classes: list[LabelClass]) -> np.ndarray:
         reading = Legend(list(entries), ids, [path]).read(path)
         labels = reading.runs.paint(reading.labels)
         for value, count in reading.unknown.items():
-            if count > max(STRAY_VALUE * labels.size, STRAY_PIXELS):
+            if not is_stray(count, labels.size):
                 raise InputError(f"{path} holds the {value}, which no class has")
     return Photo.open(item.image).upright_mask(labels, path)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,15 +58,12 @@ class NetworkRecipe(Recipe):
         boxed[self.frames.boxed_things if self.frames.boxed else []] = True
         return Task(torch.tensor(self.frames.things, dtype=torch.long, device=self.device), boxed)
 
-    @cached_property
-    def familiar(self) -> bool:
-        """Whether all classes are CamVid's, of which none depends on its side or its hue."""
-        return len(shared_classes(self.frames.classes, CLASSES)) == len(self.frames.classes)
-
     def style(self, size: tuple[int, int], zoom: tuple[float, float]) -> Style:
         pixels, things = self.frames.survey.pixels, self.frames.things
         rare = (pixels < 0.2 * pixels.mean()).nonzero()[0].tolist()
-        return Style(size, zoom, things, rare if self.familiar else things, self.familiar)
+        return Style(
+            size, zoom, things, rare if self.frames.familiar else things, self.frames.familiar
+        )
 
     def sources(self, boxer: Boxer) -> list[Callable[[], Example]]:
         example = partial(self.frames.example, side=DETAILED_SIDE, model=self.shop.out, boxer=boxer)

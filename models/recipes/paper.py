@@ -9,11 +9,10 @@ import numpy as np
 
 from ...stream.messages import UNLABELLED
 from ...stream.outputs.result import scale_map
-from ..datasets.camvid import CLASSES
 from ..deadline import Deadline
 from ..folder import Model
 from ..network.training.examples import WORKING_SIDE, Example
-from .frames import shared_classes, spread, thinned
+from .frames import spread, thinned
 from .recipe import FEWEST_FRAMES, MOST_FRAMES, Recipe, described
 
 if TYPE_CHECKING:
@@ -34,8 +33,7 @@ class PaperRecipe(Recipe):
         from ..textons.training import train
 
         examples, classes = self._examples(deadline), self.frames.classes
-        mirrored = len(shared_classes(classes, CLASSES)) == len(classes)
-        model = train(examples, len(classes), mirrored=mirrored, deadline=deadline)
+        model = train(examples, len(classes), mirrored=self.frames.familiar, deadline=deadline)
         model.save(self.file("textons.npz"))
         return described(examples)
 

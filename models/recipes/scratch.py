@@ -59,7 +59,7 @@ class ScratchRecipe(NetworkRecipe):
 
         def softened(source: Source) -> Example:
             example = source()
-            logits = teaching.mean_logits(teacher, example.image, self.familiar)
+            logits = teaching.mean_logits(teacher, example.image, self.frames.familiar)
             return teaching.softened(example, logits, self.frames.boxed_things)
 
         groups = [
@@ -95,7 +95,9 @@ class ScratchRecipe(NetworkRecipe):
         checkpoint = self.shop.work / f"{name}.npz"
         done = resume(network, checkpoint)
         place(network.train(), self.device)
-        style = self.style(CROP, ZOOM)._replace(ground=self._known.road if self.familiar else None)
+        style = self.style(CROP, ZOOM)._replace(
+            ground=self._known.road if self.frames.familiar else None
+        )
         count *= 4 if self.device.type == "cuda" else 1
         drawn = batches(self.pool(groups, deadline), style, count, self.device)
         learner = Learner(network, self.task, rates)
@@ -144,7 +146,7 @@ class ScratchRecipe(NetworkRecipe):
 
         def taught(path: Path, people: list[Person]) -> Example:
             image = read_image(path)
-            logits = teaching.mean_logits(teacher, image, self.familiar)
+            logits = teaching.mean_logits(teacher, image, self.frames.familiar)
             if self._known.things:
                 logits = corrected(logits, self._propose(image), people, self._known)
             beliefs = teaching.beliefs_of(logits)
@@ -156,7 +158,9 @@ class ScratchRecipe(NetworkRecipe):
 
     def _drawn(self) -> list[Source]:
         """None if there are other classes, which they might mislabel."""
-        return self.drawn(DRAWN_FRAMES if self.familiar else 0, range(len(self.frames.classes)))
+        return self.drawn(
+            DRAWN_FRAMES if self.frames.familiar else 0, range(len(self.frames.classes))
+        )
 
     def _data(self, clip_frames: int) -> list[str]:
         taught = [f"{clip_frames} frames of clips, model-labelled"] if clip_frames else []
