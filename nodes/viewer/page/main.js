@@ -28,6 +28,8 @@ let offline = null; // why: one of the last four STATES
 let arrived = -Infinity;
 let drawing = false;
 
+byId("logo").src = byId("icon").href;
+
 const stage = byId("stage");
 const link = new Link(hear);
 const legend = new Legend(redraw);

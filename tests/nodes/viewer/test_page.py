@@ -151,6 +151,23 @@ def test_the_last_frame_stays_after_the_end(classes, page, expect, parts):
     see(page, 0.9, 0.4, TINTED_SKY)
 
 
+def test_the_page_needs_nothing_more_once_it_has_connected(classes, page, expect):
+    """A short run ends at that moment, and the fixture fails on any later request."""
+
+    def serve(viewer):
+        viewer.opened.wait(20)
+        viewer.__exit__(None)
+
+    for _ in range(10):
+        viewer = Viewer(classes).__enter__()
+        run = Thread(target=serve, args=[viewer])
+        run.start()
+        page.goto(viewer.url)
+        expect(page.locator("#status")).to_have_text("Finished")
+        assert page.locator("#logo").evaluate("logo => logo.decode().then(() => true)")
+        run.join()
+
+
 def test_a_lost_connection_is_shown_and_mended(viewer, page, expect, parts):
     page.evaluate("""() => {
         const send = WebSocket.prototype.send;
@@ -185,9 +202,11 @@ def test_another_site_gets_nothing_even_with_the_address(viewer, browser, other_
             thing.addEventListener("error", () => done(false));
         });
         const frame = Object.assign(document.createElement("iframe"), { src: url });
+        const style = Object.assign(document.createElement("link"), { href: url + "style.css" });
+        style.rel = "stylesheet";
         return Promise.all([
             works(new WebSocket(url.replace("http", "ws") + "frames"), "open"),
-            works(Object.assign(new Image(), { src: url + "icon.svg" }), "load"),
+            works(document.head.appendChild(style), "load"),
             fetch(url, { mode: "no-cors" }).then(() => true, () => false),
             works(document.body.appendChild(frame), "load"),
         ]);
