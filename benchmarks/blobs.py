@@ -31,7 +31,7 @@ from scenelabel.models.blobs.model import BlobModel
 from scenelabel.models.blobs.outlines import Outlines
 from scenelabel.models.blobs.patches import SIFT
 from scenelabel.models.blobs.segment import FREE
-from scenelabel.models.blobs.weak import masks_from_boxes
+from scenelabel.models.blobs.weak import first_model, relearn
 from scenelabel.models.datasets.instances import Boxed
 from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.grabcut import CORE
@@ -106,8 +106,8 @@ def supervision_studies(examples: list[Boxed], things: list[int], full: BlobMode
     for first in TENTHS:
         masked, others = examples[first::10], [b for i, b in enumerate(boxed) if i % 10 != first]
         few.append(training.train(masked, things))
-        helped.append(masks_from_boxes(masked, others, things)[0])
-    maskless = masks_from_boxes([], boxed, things)[0]
+        helped.append(relearn(few[-1], masked, others))
+    maskless = first_model([], boxed, things)
     starts = {"Naive start": Trial.naive, "Detector start": Trial.detected}
     starts["Held to detections"] = Trial.held
     models = {"100% masks": [full], "10% masks": few, "10% masks + boxes": helped}

@@ -83,6 +83,7 @@ class View:
 
     def masks(self, model: BlobModel, boxes: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """(H, W) uint8: each boxed thing's class id on its pixels, and UNLABELLED elsewhere."""
+        boxes, classes = np.reshape(boxes, (-1, 4)), np.asarray(classes, np.uint8)
         categories = model.categories(classes)
         seen = self.patches.on_grid(boxes)
         kept = (categories > 0) & (seen[:, 2:] > seen[:, :2]).all(1)

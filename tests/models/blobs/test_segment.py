@@ -7,7 +7,7 @@ from scenelabel.models.blobs.kmeans import KMeans
 from scenelabel.models.blobs.model import FILE, BlobModel, blank_model
 from scenelabel.models.blobs.patches import HUE
 from scenelabel.models.blobs.segment import FREE, View
-from scenelabel.models.blobs.weak import masks_from_boxes
+from scenelabel.models.blobs.weak import first_model, mask, relearn
 from scenelabel.models.datasets.instances import Boxed
 from scenelabel.models.folder import Manifest, Model
 from scenelabel.models.labelclass import LabelClass
@@ -118,7 +118,8 @@ def test_boxes_become_masks_and_then_a_model(masks, monkeypatch):
     boxed = [(one.image, one.boxes, one.classes) for one in scenes]
     boxed.append((scenes[0].image, np.empty((0, 4)), []))
     boxed.append((scenes[0].image.repeat(6, 0).repeat(6, 1), 6 * scenes[0].boxes, THINGS))
-    model, labels = masks_from_boxes([scene(9)][:masks], boxed, THINGS)
+    first = first_model(masked := [scene(9)][:masks], boxed, THINGS)
+    model, labels = relearn(first, masked, boxed), [mask(first, *frame) for frame in boxed]
     for found, truth in zip(
         [*labels[:5], labels[6][3::6, 3::6]], [*scenes, scenes[0]], strict=True
     ):
@@ -137,7 +138,7 @@ def test_training_is_repeatable_and_needs_a_frame(model):
     with pytest.raises(InputError, match="at least one frame"):
         training.train([], THINGS)
     with pytest.raises(InputError, match="at least one frame"):
-        masks_from_boxes([], [], THINGS)
+        first_model([], [], THINGS)
 
 
 def test_a_k_means_model_is_stored_and_its_words_tell_the_classes(tmp_path):
