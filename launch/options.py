@@ -4,6 +4,7 @@ import math
 import os
 import tomllib
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -100,14 +101,19 @@ def plan_from(arguments: Namespace) -> "Plan":
     return make_plan(arguments.preset, arguments.model, settings_from(arguments))
 
 
-def settings_from(arguments: Namespace) -> dict[str, Any]:
+def settings_from(arguments: Namespace, recorded: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """`recorded` has the nodes' tables of a recording, which a replay with no preset follows."""
+    from .plan import read_preset
+
     settings: dict[str, Any] = {}
     if arguments.ignore is not None:
         settings["crf.ignore"] = arguments.ignore
     given = dict(arguments.set)
     if arguments.device == "cuda":
         settings["unary.device"] = "cuda"
-        if given.get("segmenter.model", "hough") == "hough":  # the others have no GPU kernels
+        table = (read_preset(arguments.preset) if arguments.preset else recorded).get("segmenter")
+        usual = table.get("model", "hough") if isinstance(table, dict) else "hough"
+        if given.get("segmenter.model", usual) == "hough":  # the others have no GPU kernels
             settings["segmenter.device"] = "cuda"
     return settings | given
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..models.folder import OWN_STAGES, Model
 from ..stream.errors import InputError
+from ..stream.messages import LARGEST_SIDE, WORKING_SIDE
 
 WEIGHTLESS = ("coco", "grabcut")  # stages that suit any model
-USUAL_HEIGHT, MOST_HEIGHT = 360, 1080  # the reader's default and its limit
 
 
 def swap_stages(tables: dict[str, Any], model: Model) -> None:
@@ -23,8 +23,8 @@ def swap_stages(tables: dict[str, Any], model: Model) -> None:
 
 def raise_height(tables: dict[str, Any], model: Model) -> None:
     """A network that takes a large image must not be given a small one enlarged."""
-    if (height := model.network_height()) > USUAL_HEIGHT:
-        tables.setdefault("reader", {}).setdefault("height", min(height, MOST_HEIGHT))
+    if (height := model.network_height()) > WORKING_SIDE:
+        tables.setdefault("reader", {}).setdefault("height", min(height, LARGEST_SIDE))
 
 
 def refuse_gpu(settings: Mapping[str, Any], model: Model) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.folder import Model
 from ..models.motion.flow import Flow
-from ..stream.messages import Frame, Picture
+from ..stream.messages import LARGEST_SIDE, WORKING_SIDE, Frame, Picture
 from ..stream.video.decoded import Decoded
 
 MULTIPLE = 8
@@ -15,7 +15,7 @@ MULTIPLE = 8
 
 class Reader:
     class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-        height: Annotated[int, msgspec.Meta(ge=32, le=1080)] = 360  # the shorter side
+        height: Annotated[int, msgspec.Meta(ge=32, le=LARGEST_SIDE)] = WORKING_SIDE  # the shorter
         pictures: bool = False  # pass on the full-size pixels, which only the overlay needs
         record: bool = False  # pass on each frame as a recording stores it
         motion: bool = True

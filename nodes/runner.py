@@ -4,7 +4,6 @@ It lives until that pipe closes, which happens however the launcher ends.
 """
 
 import contextlib
-import gc
 import io
 import os
 import shutil
@@ -29,6 +28,7 @@ from ..stream.transport import Mailbox
 from .cores import DECODER_THREADS
 from .graph import LAUNCHER, PUBLISHERS
 from .job import Job
+from .loading import loading
 from .stages import Worker
 from .usage import own_usage
 
@@ -68,9 +68,8 @@ class Runner:
                     worker.close()
         os._exit(0)
 
+    @loading()
     def _start(self) -> Worker:
-        thresholds = gc.get_threshold()
-        gc.set_threshold(200_000)  # imports make many objects and little garbage
         frames = None
         if self._job.offered is not None:
             from .offered import refuse_unoffered
@@ -90,8 +89,6 @@ class Runner:
         if self._job.seam:
             worker.resume(self._job.seam)
         self._worker = worker
-        gc.freeze()
-        gc.set_threshold(*thresholds)
         self._mailbox.send(LAUNCHER, Ready(self._name, worker.settings, frames))
         return worker
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 UNLABELLED = 255
+WORKING_SIDE, LARGEST_SIDE = 360, 1080  # `Frame.image`'s shorter side: by default, and at most
 NAT = 16  # in the unit of `Unary.costs`
 FLOW_CELL = 4  # working pixels along the side of a cell of `Frame.flow`
 

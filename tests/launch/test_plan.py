@@ -48,9 +48,11 @@ def test_an_unknown_preset_lists_the_known_ones():
 
 
 @pytest.mark.parametrize(("segmenter", "device"), [("hough", "cuda"), ("blobs", None)])
-def test_cuda_moves_the_segmenter_only_if_it_has_gpu_kernels(segmenter, device):
+@pytest.mark.parametrize("by", ["--set", "--preset"])
+def test_cuda_moves_the_segmenter_only_if_it_has_gpu_kernels(segmenter, device, by, tmp_path):
+    (preset := tmp_path / "own.toml").write_text(f'format = 1\nsegmenter.model = "{segmenter}"')
     options.add_model_options(parser := ArgumentParser())
-    words = ["--device", "cuda", "--set", f"segmenter.model={segmenter}"]
-    choices = options.plan_from(parser.parse_args(words)).choices
+    words = ["--device", "cuda", by, f"segmenter.model={segmenter}" if by == "--set" else preset]
+    choices = options.plan_from(parser.parse_args(map(str, words))).choices
     assert choices["unary"].load()[1].device == "cuda"
     assert getattr(choices["segmenter"].load()[1], "device", None) == device
