@@ -16,8 +16,8 @@ import numpy as np
 from PIL import Image
 
 from scenelabel.launch.batch.cuts import overlap_of
-from scenelabel.launch.batch.ids import Handover, Numbering
-from scenelabel.launch.batch.tasks import Label, Labelled, Setup, Span
+from scenelabel.launch.batch.ids import Lot, continued
+from scenelabel.launch.batch.tasks import OPENING, Label, Labelled, Setup, Span
 from scenelabel.launch.batch.worker import BatchWorker
 from scenelabel.launch.plan import make_plan
 from scenelabel.models.boxes import overlaps
@@ -27,16 +27,21 @@ from scenelabel.stream.video.keys import read_index
 
 def label(worker: BatchWorker, video: Path, spans: list[Span], out: Path) -> tuple[list, list]:
     """Each frame's mask file and objects."""
-    handover, masks, objects = Handover(), [], []
-    for span in spans:
+    tail, masks, objects = [], [], []
+    for index, span in enumerate(spans):
         folder = out / f"{video.stem}-{span.first}-{span.stop}"
         share = str(video.absolute()), fingerprint(video), span, (0, 0, 0), str(folder)
-        done = worker.perform(Label(*share, handover, None, None), lambda _: None)
+        done = worker.perform(
+            Label(*share, Lot(index, len(spans)), tail, None, None), lambda _: None
+        )
         assert isinstance(done, Labelled), done
-        handover = Numbering(handover, done.head).hand_over(done.tracks, done.tail)
-        masks += sorted((folder / "masks").iterdir())
-        lines = (folder / "objects.jsonl").read_text().splitlines()
-        objects += [json.loads(line)["objects"] for line in lines]
+        inherited, tail = continued(tail, done.head), done.tail
+        for seen in tail:
+            seen.tracks = [inherited.get(track, track) for track in seen.tracks]
+        for part in filter(Path.exists, (folder / OPENING, folder)):
+            masks += sorted((part / "masks").iterdir())
+            lines = (part / "objects.jsonl").read_text().splitlines()
+            objects += [json.loads(line)["objects"] for line in lines]
     return masks, objects
 
 

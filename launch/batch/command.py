@@ -107,13 +107,14 @@ def _videos(
         shared["mask to ignore"] = digest_of(Path(ignore))
     overwrite = _token(Path(arguments.out, OVERWRITING)) if arguments.overwrite else None
     before, drive = None, hashlib.sha256()
-    for source, folder in folders.items():
+    for place, (source, folder) in enumerate(folders.items()):
         fingerprints = shared | {"source": digest_of(source)}
-        if before:  # its ids follow from every earlier file
+        if arguments.drive:  # its ids follow from its place, and from every earlier file
             fingerprints["drive"] = drive.hexdigest()[:16]
         clip = Clip(str(source.absolute()), every=setup.every)
         run = describe(plan, clip, str(source), setup.outputs, settings, fingerprints)
-        yield Video(source, Results(folder, source, run, overwrite), before)
+        results = Results(folder, source, run, overwrite)
+        yield Video(source, results, place if arguments.drive else None, before)
         if arguments.drive:
             before = source
             drive.update(fingerprints["source"].encode())

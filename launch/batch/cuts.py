@@ -36,6 +36,7 @@ def cut(index: Index, every: int) -> list[Span]:
     """Shares of about equal length. Each warms up from a key frame, so none decodes in vain."""
     frames, overlap = index.frames // every, overlap_of(index, every)
     count = max(min(frames // SHORTEST, SHARES), math.ceil(frames / LONGEST))
+    count -= count % 2  # an odd one would be left to a single worker
     numbers, spans = [key.number for key in index.keys], [Span()]
     least = max(SHORTEST // 2 * every, overlap)
     for share in range(1, count if numbers else 0):

@@ -1,15 +1,33 @@
-"""Track ids across a seam. Both shares label the overlap, and tracks that meet there are one."""
-
-from collections.abc import Iterable
+"""Track ids. Each share has its own, and a track that crosses a seam takes the earlier share's."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 Box = tuple[float, float, float, float]
 
 # The most that a box's four edges may stray in all, over its width plus height. That is an
 # overlap of about a half; the two shares mostly agree to within a pixel.
 STRAY = 0.5
+BLOCK = 5000  # ids
+
+
+class Lot(Struct, frozen=True):
+    """An endless supply of ids that no other share has, whatever became of the others."""
+
+    share: int = 0
+    shares: int = 1  # of its video
+    file: int | None = None  # the video's place in a drive
+
+    def id_of(self, track: int) -> int:
+        """Shares take ids in rotation. A drive's files begin at the even blocks, and those that
+        need more find odd ones by Cantor's pairing.
+        """
+        number = (track - 1) * self.shares + self.share + 1
+        if self.file is None:
+            return number
+        filled, rest = divmod(number, BLOCK)
+        diagonal = self.file + filled
+        block = diagonal * (diagonal - 1) + 2 * self.file + 1 if filled else 2 * self.file
+        return block * BLOCK + rest
 
 
 class Seen(Struct, array_like=True):
@@ -25,34 +43,10 @@ class Seen(Struct, array_like=True):
         return (self.number, self.time, self.checksum) == (other.number, other.time, other.checksum)
 
 
-class Handover(Struct):
-    """What a share leaves to the next: the highest id so far, and its last frames in final ids."""
-
-    last_track: int = 0
-    tail: list[Seen] = []
-
-
-class Numbering:
-    """Gives a share's own ids their final values. New tracks count on in order of appearance."""
-
-    def __init__(self, handover: Handover, head: list[Seen]) -> None:
-        self._last, self._final = handover.last_track, _continued(handover.tail, head)
-
-    def __call__(self, tracks: Iterable[int]) -> list[int]:
-        return [self._final.get(track) or self._new(track) for track in tracks]
-
-    def hand_over(self, tracks: list[int], tail: list[Seen]) -> Handover:
-        """After a share with these tracks, in order of appearance, and these last frames."""
-        self(tracks)
-        return Handover(self._last, [replace(seen, tracks=self(seen.tracks)) for seen in tail])
-
-    def _new(self, track: int) -> int:
-        self._last = self._final[track] = self._last + 1
-        return self._last
-
-
-def _continued(tail: list[Seen], head: list[Seen]) -> dict[int, int]:
-    """The earlier id of each track that has one: the latest meetings decide, and the nearest."""
+def continued(tail: list[Seen], head: list[Seen]) -> dict[int, int]:
+    """The earlier id of each track that has one. Both shares label the overlap, and tracks that
+    meet there are one: the latest meetings decide, and the nearest.
+    """
     earlier, meetings = {seen.number: seen for seen in tail}, []
     for ours in head:
         if (theirs := earlier.get(ours.number)) and theirs.is_frame_of(ours):

@@ -12,13 +12,14 @@ from ...stream.outputs import names
 from ...stream.outputs.files import writing
 from ...stream.outputs.masks import refuse_foreign
 from ...stream.outputs.overlay import OverlayWriter
-from .tasks import Done, Join
+from .tasks import OPENING, Done, Join
 
 
 def join(task: Join, model: Model, beat: Callable[[int], None]) -> Done:
     began, out = time.process_time(), Path(task.out)
+    folders = [one for part in task.parts for one in (Path(part, OPENING), Path(part))]
     for name in (*names.FOLDERS, names.OBJECTS, names.OVERLAY, names.RECORDING):
-        parts = [path for part in task.parts if (path := Path(part, name)).exists()]
+        parts = [path for folder in folders if (path := folder / name).exists()]
         with writing(out / name):
             if name in names.FOLDERS:
                 _move_images(parts, out / name, beat)

@@ -24,7 +24,7 @@ def read_note(path: Path, kind: type[Note]) -> Note | None:
         fields = from_line(path.read_bytes(), dict[str, Any])
         if (found := fields.get("format")) != FORMAT:
             raise ValueError(f"it has format {found}, and this program reads {FORMAT}")
-        return msgspec.convert(fields, kind)
+        return msgspec.convert(fields, kind, str_keys=True)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, msgspec.ValidationError) as error:

@@ -13,7 +13,7 @@ from ...stream.outputs import names
 from ...stream.outputs.files import writing
 from ...stream.outputs.folder import Run, claim, write_run
 from ...stream.outputs.resume import first_change, identity, read_run
-from .ids import Handover
+from .ids import Seen
 from .notes import read_note, write_note
 from .tasks import Labelled, Span, to_line
 
@@ -25,16 +25,16 @@ class Ledger(Struct):
     overwrite: str | None  # the token of the --overwrite that began them
     whole: bool = False  # shares were tried, and did not fit together
     # Once the outputs are in place:
-    handover: Handover | None = None
+    tail: list[Seen] = []  # for the next file of a drive
     damage: str | None = None
 
 
 class Record(Struct):
     """A labelled share."""
 
-    labelled: Labelled
-    folders: list[str]  # that hold its outputs
-    handover: Handover | None = None  # once it has them all
+    labelled: Labelled  # with `Number`'s part added, and its tail in final ids once they are known
+    folders: list[str]  # that hold its outputs, in order
+    inherited: dict[int, int] | None = None  # earlier ids, by its own
 
 
 class Results:
@@ -72,7 +72,6 @@ class Results:
                 self.ledger, self._ours = Ledger(self.ledger.identity, overwrite), False
                 return False
             raise InputError(f"{error}: use --overwrite, or another folder") from error
-        self.ledger.handover = self.ledger.handover or Handover(earlier.last_track)
         shutil.rmtree(self.shares, ignore_errors=True)  # after a kill at the very end
         return True
 
@@ -110,10 +109,10 @@ class Results:
     def note(self) -> None:
         write_note(self.folder / LEDGER, self.ledger)
 
-    def finish(self, handover: Handover, damage: str | None) -> None:
-        self.ledger.handover = handover
+    def finish(self, tail: list[Seen], damage: str | None) -> None:
+        self.ledger.tail = tail
         self.note()
-        self.run.last_track, self.run.complete = handover.last_track, damage is None
+        self.run.complete = damage is None
         write_run(self.folder, self.run)
         if damage:  # last, since it marks the folder as done
             self.ledger.damage = damage

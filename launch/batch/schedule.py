@@ -1,7 +1,6 @@
 """Which task a free worker gets, and what becomes of its reply."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -12,7 +11,6 @@ from msgspec.structs import replace
 
 from ...stream.errors import InputError
 from ..errors import RunError
-from .ids import Handover
 from .pool import PATIENCE, Pool
 from .report import Report
 from .tasks import Beat, Describe, Described, Failure, Label, Number, Reply, Task
@@ -45,8 +43,8 @@ class Schedule:
         self._open: list[Video] = []
         self._attempts: dict[int, _Attempt] = {}
         self._tickets = count(1)
-        self._following = deque[Video]()  # a drive's files that have yet to hand their ids on
-        self._handover = Handover()
+        self._latest: Video | None = None
+        self._following: dict[Video, Video] = {}  # in a drive: files, and whose ids they await
 
     def run(self) -> None:
         try:
@@ -64,11 +62,11 @@ class Schedule:
                 video.results.release()
 
     def _choose(self) -> tuple[Video, Task] | None:
-        """A share out of its turn is decoded twice, so any other work comes first."""
+        """A share out of its turn is partly decoded twice, so any other work comes first."""
         while True:
             for video in self._open:
-                if video.due:
-                    return video, video.due.popleft()
+                if task := video.in_turn():
+                    return video, task
             if not self._drive and self._open_next():
                 continue
             for video in self._open:
@@ -81,10 +79,9 @@ class Schedule:
         if (video := next(self._unopened, None)) is None:
             return False
         self._open.append(video)
-        if self._drive:
-            self._following.append(video)
-        else:
-            video.follow(Handover())
+        if self._drive and self._latest:
+            self._following[video] = self._latest
+        self._latest = video
         self._update(video, video.open)
         return True
 
@@ -116,19 +113,16 @@ class Schedule:
 
     def _update(self, video: Video, change: Callable[[], None]) -> None:
         self._apply(video, change)
-        while self._following:
-            first = self._following[0]
-            self._apply(first, partial(first.follow, self._handover))
-            if first.handover is None:
-                break
-            self._handover = first.handover
-            self._following.popleft()
+        for later, earlier in list(self._following.items()):
+            if earlier.tail is not None:
+                del self._following[later]
+                self._apply(later, partial(later.follow, earlier.tail))
 
     def _apply(self, video: Video, change: Callable[[], None]) -> None:
         try:
             change()
         except InputError as error:  # about its folder
-            if self._drive:  # later files would be numbered without it, and then clash with it
+            if self._drive:  # the next file would lose the tracks that a rerun can hand it
                 raise
             video.fail(Failure(str(error), "input"))
         if (video.finished or video.failure) and not video.running and video in self._open:

@@ -9,7 +9,9 @@ from msgspec import Struct
 from ...nodes.stages import Choice
 from ...stream.seam import Canvas
 from ...stream.video.selection import Key
-from .ids import Handover, Seen
+from .ids import Lot, Seen
+
+OPENING = "opening"  # within a share's folder: the outputs of its first frames
 
 
 class Setup(Struct):
@@ -61,30 +63,29 @@ class _Share(Struct):
 
 
 class Label(_Share, tag=True):
-    """With a `handover`, write every output. Without, leave those that hold ids to `Number`."""
+    """Without `earlier`, the opening's outputs that hold ids are left to `Number`."""
 
-    handover: Handover | None
+    lot: Lot
+    earlier: list[Seen] | None  # the frames before it, in their final ids
     before: str | None  # the file to warm up on, in a drive
     run: Any  # run.json's content, if a recording needs it
 
 
 class Labelled(Struct, tag=True):
-    """Its ids are the share's own."""
-
     frames: int
-    head: list[Seen]  # the warm-up
-    tail: list[Seen]  # the frames that the next share can warm up on
-    tracks: list[int]  # in the order in which they appear
+    head: list[Seen]  # the warm-up, in the share's own ids
+    tail: list[Seen]  # the frames that the next share can warm up on, likewise
+    last_track: int  # the highest id that it wrote
+    drafted: bool  # whether it left work for `Number`
     damage: str | None  # why the frames ended early
     cpu_s: float
 
 
 class Number(_Share, tag=True):
-    """Write the outputs that hold ids, for a share that was labelled before its turn."""
+    """Finish the opening of a share that was labelled before its turn."""
 
     draft: str  # the folder that `Label` filled
-    handover: Handover
-    head: list[Seen]
+    inherited: dict[int, int]  # earlier ids, by the share's own
 
 
 class Join(Struct, tag=True):
@@ -94,6 +95,7 @@ class Join(Struct, tag=True):
 
 class Done(Struct, tag=True):
     cpu_s: float
+    last_track: int = 0
 
 
 class Beat(Struct, tag=True):
@@ -119,4 +121,4 @@ def to_line(message: Any) -> bytes:
 
 
 def from_line(line: bytes, kind: Any) -> Any:
-    return msgspec.convert(json.loads(line), kind)
+    return msgspec.convert(json.loads(line), kind, str_keys=True)

@@ -1,6 +1,5 @@
 """A worker: it loads the models once, and then performs one task after another."""
 
-import gc
 import os
 import socket
 import traceback
@@ -10,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...models.folder import BUNDLED, Model
+from ...nodes.loading import loading
 from ...stream.errors import DiskError, InputError
 from ...stream.outputs.names import is_recorded
 from ...stream.outputs.resume import fingerprint
@@ -28,14 +28,11 @@ class UnfitError(InputError):
 class BatchWorker:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._unfit = setup, None
-        thresholds = gc.get_threshold()
-        gc.set_threshold(200_000)  # imports make many objects and little garbage
         try:
-            self._load()
+            with loading():
+                self._load()
         except Exception as error:
             self._unfit = _failure(error, fatal=True)
-        gc.freeze()
-        gc.set_threshold(*thresholds)
 
     def perform(self, task: Task, beat: Callable[[int], None]) -> Reply:
         """`beat` is called often, with the number of frames that have been labelled since."""
@@ -86,7 +83,7 @@ class BatchWorker:
                 return join(task, self._model, beat)
 
     def _check_source(self, source: str, digest: str | None = None) -> None:
-        """A drive cannot skip a sound file, whose ids would then clash with later ones."""
+        """A drive cannot skip a sound file, whose tracks the next one would lose."""
         error = UnfitError if self._setup.drive else InputError
         if not Path(source).exists():
             raise error(f"{_this_worker()} cannot see {source}")

@@ -10,7 +10,10 @@ from scenelabel.models.datasets.street import Street
 
 @pytest.fixture(scope="session")
 def film():
-    """Writes frames `numbers` of a street that runs to and fro, with B-frames and open GOPs."""
+    """Writes frames `numbers` of a street that runs to and fro, with B-frames and open GOPs.
+
+    A number that is None is a black frame.
+    """
     street = Street(width=256, height=160)
     images = [street.draw(number / 30).image for number in range(12)]
 
@@ -22,7 +25,8 @@ def film():
             stream = container.add_stream("libx264", rate, options)
             stream.width, stream.height, stream.thread_count = 256, 160, 1
             for number, stamp in zip(numbers, np.cumsum(steps) - steps[0], strict=True):
-                frame = av.VideoFrame.from_ndarray(images[abs((number + 11) % 22 - 11)])
+                image = 0 * images[0] if number is None else images[abs((number + 11) % 22 - 11)]
+                frame = av.VideoFrame.from_ndarray(image)
                 frame.pts, frame.time_base = int(stamp), Fraction(1, rate)
                 container.mux(stream.encode(frame))
             container.mux(stream.encode())

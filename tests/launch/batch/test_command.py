@@ -13,17 +13,18 @@ from PIL import Image
 
 from scenelabel.launch.batch import command, cuts, footage
 from scenelabel.launch.batch.footage import frames_of
-from scenelabel.launch.batch.tasks import Failure, Join, Label, Number, Reply, Setup, Task
+from scenelabel.launch.batch.tasks import Failure, Join, Label, Number, Reply, Setup, Survey, Task
 from scenelabel.launch.batch.tasks import from_line as read
 from scenelabel.launch.batch.tasks import to_line as write
 from scenelabel.launch.batch.worker import BatchWorker
 from scenelabel.launch.errors import RunError
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.outputs.folder import claim
+from scenelabel.stream.outputs.overlay import OverlayWriter
 from scenelabel.stream.recording.reader import Recording
 from scenelabel.stream.video.source import open_source
 
-FRAMES, LOST = 84, Failure("its worker died", "lost")
+FRAMES, LOST = 112, Failure("its worker died", "lost")
 
 
 @cache
@@ -82,7 +83,7 @@ def long(film, tmp_path_factory):
 @pytest.fixture(scope="module")
 def split(batch, long, outputs):
     tasks = batch(long, "--out", long.parent / "split")
-    assert [type(task) for task in tasks] == [Label] * 3  # in turn, each is written in one pass
+    assert [type(task) for task in tasks] == [Label] * 4  # in turn, each is written in one pass
     return outputs(long.parent / "split/long")
 
 
@@ -117,9 +118,37 @@ def test_shares_out_of_turn_and_interruptions_change_no_byte(batch, long, split,
             batch(long, "--out", "out", workers=3, meddle=interrupt)
         assert not outputs(Path("out/long")).run["complete"]
     assert batch(long, "--out", "out") == []
-    assert sum(isinstance(task, Label) for task in done) == 3
+    assert sum(isinstance(task, Label) for task in done) == 4
     assert outputs(Path("out/long")).files == split.files
     assert not Path("out/long/.scenelabel-shares").exists()
+
+
+def test_only_frames_that_can_show_an_earlier_id_are_painted_later(
+    batch, film, outputs, monkeypatch
+):
+    # The seam is before frame 32, and the tracks that cross it end at 35.
+    video = film(Path("a.mp4"), [*range(35), *[None] * 15, *range(10)], rate=10)
+    batch(video, "--out", "one")
+    painted, paint = [], OverlayWriter.write
+
+    def write(overlay, picture, scene):
+        painted.append((picture.number, scene.tracks.tolist()))
+        paint(overlay, picture, scene)
+
+    monkeypatch.setattr(OverlayWriter, "write", write)
+    tasks = batch(video, "--out", "two", workers=2)
+    assert [type(task) for task in tasks] == [Label, Label, Number]
+    one, two = outputs(Path("one/a")), outputs(Path("two/a"))
+    assert one.files == two.files
+    assert sorted(painted) == list(enumerate(two.tracks))
+    numbers = [number for number, _ in painted]
+    late = numbers[numbers.index(31) + 1 :]
+    assert late[:3] == [32, 33, 34]
+    assert len(late) < 18
+    assert set(two.tracks[31]) & set(two.tracks[32])
+    assert two.tracks[-1]
+    assert set(two.tracks[-1]).isdisjoint(track for ids in two.tracks[:35] for track in ids)
+    assert one.run["last_track"] == two.run["last_track"] == max(map(max, filter(None, two.tracks)))
 
 
 def test_packets_that_mislead_have_the_video_labelled_whole(batch, film, outputs):
@@ -160,7 +189,22 @@ def test_a_drive_goes_on_past_a_bad_file_and_reuses_no_id(batch, film, outputs):
     videos[1].write_text("no video")
     with pytest.raises(InputError, match="1 of 3"):
         batch(*videos, "--drive", "--out", "out", workers=3)
-    assert min(outputs(Path("out/2")).tracks[0]) == outputs(Path("out/0")).run["last_track"] + 1
+    assert min(outputs(Path("out/2")).tracks[0]) == 20_001
+
+
+def test_a_file_that_a_drive_lost_unopened_reuses_no_id_in_a_rerun(batch, film, outputs):
+    videos = [film(Path(f"{part}.mp4"), range(3)) for part in range(2)]
+
+    def lose(task):
+        if isinstance(task, Survey) and task.source.endswith("0.mp4"):
+            return LOST
+
+    with pytest.raises(RunError, match="1 of 2"):
+        batch(*videos, "--drive", "--out", "out", meddle=lose)
+    assert len(batch(*videos, "--drive", "--out", "out")) == 1
+    ids = [{one for ids in outputs(Path(f"out/{n}")).tracks for one in ids} for n in range(2)]
+    assert all(ids)
+    assert not ids[0] & ids[1]
 
 
 def test_a_drive_ends_at_a_file_that_a_rerun_could_label(batch, film, outputs):
