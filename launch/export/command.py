@@ -3,15 +3,11 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO
 
 from ...stream.errors import InputError
 from ...stream.outputs import names
-from ...stream.outputs.files import PARTIAL, writing
+from ...stream.outputs.files import whole, writing
 from ...stream.words import plural
 from .formats import Export, write_coco, write_mot, write_mot_gt
 from .results import Results
@@ -48,7 +44,9 @@ def run(arguments: Namespace) -> None:
     _refuse_to_replace(out, folder, arguments.overwrite)
     results = Results(folder)
     export = Export(results, _classes(arguments.classes, results), arguments.source)
-    with _whole(out) as file:
+    with writing(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+    with whole(out, shared=True) as partial, partial.open("wb") as file:
         objects = write(export, file)
         _refuse_to_replace(out, folder, arguments.overwrite)  # a long export gives others time
     if not results.complete:
@@ -75,14 +73,3 @@ def _refuse_to_replace(out: Path, folder: Path, overwrite: bool) -> None:
             raise InputError(f"{out} is not a plain file: give --out a file's name")
         if out.exists() and not overwrite:
             raise InputError(f"{out} exists: use --overwrite, or another --out")
-
-
-@contextmanager
-def _whole(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears complete or not at all, even if other exports write beside it."""
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as scratch:
-            with Path(scratch, path.name).open("wb") as file:
-                yield file
-            Path(scratch, path.name).replace(path)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...stream.errors import InputError
+from ...stream.outputs.files import whole
 from ..archive import read_archive, write_archive
 
 WEIGHTS_FORMAT = 1
@@ -88,9 +89,8 @@ def save_weights(network: nn.Module, path: Path, **extra: float) -> None:
         name: (value.half() if value.ndim > 1 else value).cpu().contiguous().numpy()
         for name, value in network.state_dict().items()
     }
-    partial = path.with_name(f".{path.name}")
-    write_archive(partial, WEIGHTS_FORMAT, arrays | {k: np.array(v) for k, v in extra.items()})
-    partial.replace(path)
+    with whole(path) as partial:
+        write_archive(partial, WEIGHTS_FORMAT, arrays | {k: np.array(v) for k, v in extra.items()})
 
 
 def load_weights(network: nn.Module, path: Path, *extra: str) -> list[float]:

@@ -1,6 +1,7 @@
 """Writing that leaves nothing half done, and fails in one line."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,13 +21,23 @@ def writing(path: Path) -> Iterator[None]:
         raise kind(f"cannot write {path}: {error.strerror}") from error
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """The file appears complete or not at all."""
-    partial = path.with_name(PARTIAL)
+@contextmanager
+def whole(path: Path, shared: bool = False) -> Iterator[Path]:
+    """A file to write in place of `path`, which then appears complete or not at all.
+
+    It has one name, so that the next write clears what a kill left, unless the folder is `shared`
+    with other writers.
+    """
+    partial = path.with_name(f"{PARTIAL}-{os.urandom(8).hex()}" if shared else PARTIAL)
     with writing(path):
         try:
-            partial.write_bytes(data)
+            yield partial
             partial.replace(path)
-        except OSError:
+        except BaseException:
             partial.unlink(missing_ok=True)
             raise
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    with whole(path) as partial:
+        partial.write_bytes(data)
