@@ -9,7 +9,7 @@ LEAST_CONTEXT = 4  # pixels
 LEAST_SIDE = 3  # a thinner box is all figure
 # The middle of a box is figure for sure. Without that, a small or dull object's cheapest cut is the
 # empty one, since its outline costs more than its colours gain.
-CORE = (0.2, 0.4)  # of the box's width and height
+CORE = (0.6, 0.85)  # of the box's width and height: the best on validation frames
 MOST_PIXELS = 320 * 240  # a larger region is cut at this size, to bound the time
 
 

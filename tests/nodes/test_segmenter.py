@@ -77,16 +77,17 @@ def grabcut(image, boxes):
     return stage.step(Frame(0.0, image, None, None), detections(boxes, [1] * len(boxes)))
 
 
-def disc(height, width):
-    y, x = np.mgrid[:height, :width]
-    figure = np.hypot(y - height / 2, x - width / 2) < height / 3.5
+def slab(height, width):
+    """A rounded figure, large enough to hold the fixed core of a box around it."""
+    y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    figure = (y / 0.95) ** 6 + (x / 0.8) ** 6 < 1
     noise = np.random.default_rng(0).integers(0, 40, (height, width, 3))
     return (np.where(figure[..., None], [200, 20, 20], [20, 120, 60]) + noise).astype("u1"), figure
 
 
-@pytest.mark.parametrize("box", [[20, 8, 52, 40], [0, 0, 72, 48]])
+@pytest.mark.parametrize("box", [[4, 1, 68, 47], [0, 0, 72, 48]])
 def test_grabcut_finds_a_plain_figure_even_in_a_box_that_fills_the_image(box):
-    image, figure = disc(48, 72)
+    image, figure = slab(48, 72)
     (mask,) = masks_of(grabcut(image, [box]))
     assert np.array_equal(mask, 255 * figure[box[1] : box[3], box[0] : box[2]])
 
@@ -101,14 +102,14 @@ def test_grabcut_keeps_a_small_dull_figure():
 
 
 def test_grabcut_cuts_a_large_box_at_a_smaller_size():
-    image, figure = disc(280, 360)
+    image, figure = slab(280, 360)
     (mask,) = masks_of(grabcut(image, [[1, 0, 360, 280]]))
     assert (mask == 255 * figure[:, 1:]).mean() > 0.99
 
 
 def test_grabcut_takes_tiny_boxes_and_none():
     boxes = [[0, 0, 1, 1], [5, 5, 8, 8], [0, 3, 72, 4], [69, 45, 72, 48]]
-    shapes = [mask.shape for mask in masks_of(grabcut(disc(48, 72)[0], boxes))]
+    shapes = [mask.shape for mask in masks_of(grabcut(slab(48, 72)[0], boxes))]
     assert shapes == [(1, 1), (3, 3), (1, 72), (3, 3)]
     assert grabcut(np.zeros((3, 3, 3), np.uint8), [[0, 0, 3, 3]]).masks.shape == (9,)
     assert grabcut(STREET.image, []).masks.shape == (0,)
@@ -121,8 +122,8 @@ def test_grabcut_does_not_depend_on_what_came_before():
 
 
 def test_grabcut_masks_make_the_clique_of_eq_3():
-    image, figure = disc(48, 72)
-    figures = grabcut(image, [[20, 8, 52, 40]])
+    image, figure = slab(48, 72)
+    figures = grabcut(image, [[4, 1, 68, 47]])
     weights = Weights(potts=0, segments=0, objects=2, object_threshold=0.5, object_tolerance=0.4)
     energy = build_energy(image, np.zeros((2, 48, 72), np.uint8), weights, figures)
     p_d, margin = weights.object_tolerance, 1 - weights.object_threshold  # H_d - H_t
