@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
+import chardet
 import msgspec
 
 from ...stream.errors import InputError
@@ -16,6 +16,10 @@ from .names import key, tidy
 
 MAX_BYTES = 1 << 20
 MAX_ID = 65535
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# Recognised only to be refused: on a few names, a guess is too weak to read by.
+_LOOKALIKES = ("cp1251", "gb18030", "cp932", "cp949", "mac-roman")
 
 _COLUMNS = {
     "id": ("id", "index", "value", "pixelvalue", "classid", "labelid", "cityscapesid"),
@@ -71,11 +75,15 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    codecs = ["ascii", "utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(data, cp_isolation=codecs, threshold=10).best()
-    if text is None:
-        raise InputError(f"{path} is not text: save it as UTF-8")
-    return str(text)
+    among = (*_ENCODINGS, *_LOOKALIKES)
+    guesses = chardet.detect_all(
+        data, True, max_bytes=MAX_BYTES, include_encodings=among, compat_names=False
+    )
+    best = max(guesses, key=lambda one: (one["confidence"], one["encoding"] in _ENCODINGS))
+    with suppress(UnicodeError):
+        if best["encoding"] in _ENCODINGS:
+            return data.decode(best["encoding"])
+    raise InputError(f'{path} is not UTF-8 text: save it as that (in Excel, "CSV UTF-8")')
 
 
 class _Run(msgspec.Struct):

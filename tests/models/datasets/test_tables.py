@@ -26,6 +26,24 @@ def test_a_table_as_spreadsheets_save_it(folder, saved):
 
 
 @pytest.mark.parametrize(
+    ("codec", "names"),
+    [
+        ("cp1251", "асфальт облако грузовик"),
+        ("gbk", "卡车 草地"),
+        ("shift_jis", "道路 空 車"),
+        ("cp949", "트럭 잔디"),
+        ("mac_roman", "Straße Gebäude"),
+        ("mac_roman", "chaussée vélo"),
+    ],
+)
+def test_other_code_pages_are_refused_and_never_garbled(folder, codec, names):
+    text = "name\r\n" + "\r\n".join(names.split())
+    assert [row.name for row in read_table(folder.put("classes.csv", text))] == names.split()
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        read_table(folder.put("classes.csv", text.encode(codec)))
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "needs a header"),
