@@ -40,14 +40,14 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
     _refuse_place(out, frames)
     if recover(out):
         _tell(f"The training that had stopped in {out} is now complete.")
-    if not frames.boxed:
+    if not frames.guessed:
         if "masks" in (arguments.only or ()):
             raise InputError("no training frame has boxes without a mask: no mask is to be made")
         known.remove("masks")
     job = _job(arguments, frames, known)
     recipe_in = _recipe(arguments, frames, job.parts)
     _tell("\n".join(frames.check()))
-    if corrected := guesses.corrected(out, frames.boxed, frames.classes):
+    if corrected := guesses.corrected(out, frames.guessed, frames.classes):
         _tell(f"Corrected masks: {len(corrected)}, which are used as they are.")
     with locked(out):
         if job != _job(arguments, frames, known):
@@ -83,7 +83,8 @@ def _refuse_place(out: Path, frames: Frames) -> None:
     if out.resolve().is_relative_to(BUNDLED.resolve()):
         raise InputError(f"{out} is the bundled model's folder: choose another --out")
     for items in frames.dataset.splits.values():
-        for files in ([item.image for item in items], [item.mask for item in items if item.mask]):
+        masks = [item.mask for item in items if item.mask and item.mask != item.boxes]
+        for files in ([item.image for item in items], masks):
             folder = Path(os.path.commonpath({file.parent for file in files} or [""]))
             if files and out.resolve().is_relative_to(folder.resolve()):
                 raise InputError(

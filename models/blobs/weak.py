@@ -43,10 +43,3 @@ def relearn(model: BlobModel, masked: Sequence[Example], boxed: Sequence[BoxedFr
         example = Boxed(image, view.masks(model, boxes, classes), boxes, classes)
         samples.append(sample(view.patches, example, things, frame_share(len(boxed)), random))
     return fit(Sample.join(samples), things, model.outlines, random)
-
-
-def masks_from_boxes(
-    masked: Sequence[Example], boxed: Sequence[BoxedFrame], things: Sequence[int]
-) -> tuple[BlobModel, list[np.ndarray]]:
-    model = first_model(masked, boxed, things)
-    return model, [mask(model, *frame) for frame in boxed]

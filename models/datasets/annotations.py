@@ -86,7 +86,7 @@ class Annotations:
                 if image is None and not drawn.optional:
                     lost = f"{drawn.image} in {path}" if drawn.image else str(path)
                     self.orphans[split].append(lost)
-                elif image and found.setdefault(image, drawn)[2:] != drawn[2:]:
+                elif image and found.setdefault(image, drawn) != drawn:
                     raise InputError(f"{found[image].file} and {path} give {image} different boxes")
         if unread:
             self.notes.append(f"Not read, as they hold no known format of boxes: {few(unread)}")

@@ -1,7 +1,8 @@
-"""Boxes from XML: Pascal VOC and CVAT."""
+"""Objects from XML: Pascal VOC and CVAT."""
 
 import cmath
 import math
+from array import array
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,8 +11,10 @@ import numpy as np
 from ...stream.errors import InputError
 from . import coco
 from .drawn import Drawn, around, class_name, finite, stated_size
+from .shapes import Bitmap, polygons
 
 MOST_FRAMES = 500_000  # of a video
+_CIRCLE = np.exp(2j * np.pi * np.arange(120) / 120)
 
 
 def read_xml(path: Path) -> list[Drawn] | None:
@@ -27,7 +30,7 @@ def read_xml(path: Path) -> list[Drawn] | None:
         return [_cvat(image, path) for image in root.findall("image")] or _cvat_video(root, path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
+    except (ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
         raise InputError(f"{path} is not Pascal VOC or CVAT XML: {error}") from error
 
 
@@ -35,20 +38,20 @@ def _voc(root: ElementTree.Element, path: Path) -> Drawn:
     size = stated_size(
         *(finite(root.findtext(f"size/{side}") or "0") for side in ("width", "height"))
     )
-    drawn = Drawn(path, None, size, [], [])
+    drawn = Drawn(path, None, size)
     for node in root.findall("object"):
         sides = [
             finite(node.findtext(f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")
         ]
         x1, y1, x2, y2 = around(sides)
-        drawn.boxes.append((x1 - 1, y1 - 1, x2, y2))  # VOC numbers its pixels from 1
-        drawn.names.append(class_name(node.findtext("name")))
+        name = class_name(node.findtext("name"))
+        drawn.add(name, (x1 - 1, y1 - 1, x2, y2))  # VOC numbers its pixels from 1
     return drawn
 
 
 def _cvat(image: ElementTree.Element, path: Path) -> Drawn:
     size = stated_size(*(finite(image.get(side, "0")) for side in ("width", "height")))
-    drawn = Drawn(path, image.attrib["name"], size, [], [])
+    drawn = Drawn(path, image.attrib["name"], size)
     for node in image:
         _add_shape(drawn, node, node.get("label"))
     return drawn
@@ -68,7 +71,7 @@ def _cvat_video(root: ElementTree.Element, path: Path) -> list[Drawn] | None:
     ]
     numbers = {*range(first, first + int(count) * step, step)}
     numbers.update(int(node.attrib["frame"]) for node, _ in shapes)
-    frames = {n: Drawn(path, f"frame_{n:06}", size, [], [], optional=True) for n in sorted(numbers)}
+    frames = {n: Drawn(path, f"frame_{n:06}", size, optional=True) for n in sorted(numbers)}
     for node, track in shapes:
         if node.get("outside") != "1":
             _add_shape(frames[int(node.attrib["frame"])], node, track.get("label"))
@@ -76,25 +79,26 @@ def _cvat_video(root: ElementTree.Element, path: Path) -> list[Drawn] | None:
 
 
 def _add_shape(drawn: Drawn, node: ElementTree.Element, label: str | None) -> None:
-    """The box around one of CVAT's shapes, if it has an area."""
+    """One of CVAT's shapes, if it has an area."""
     if node.tag == "box":
         x1, y1, x2, y2 = (finite(node.get(side)) for side in ("xtl", "ytl", "xbr", "ybr"))
         corners = np.array([x1, x2, x2, x1]) + 1j * np.array([y1, y1, y2, y2])
         points = ((corners - corners.mean()) * _turn(node) + corners.mean()).view(float).tolist()
+        shape = None
     elif node.tag == "ellipse":
         x, y, rx, ry = (finite(node.get(key)) for key in ("cx", "cy", "rx", "ry"))
-        turn = _turn(node)
-        across, down = (math.hypot(a * turn.real, b * turn.imag) for a, b in ((rx, ry), (ry, rx)))
-        points = [x - across, y - down, x + across, y + down]
+        rim = (rx * _CIRCLE.real + 1j * ry * _CIRCLE.imag) * _turn(node) + complex(x, y)
+        shape = polygons([points := rim.view(float).tolist()])
     elif node.tag == "polygon":
         points = [finite(one) for one in node.get("points", "").replace(";", ",").split(",")]
+        shape = polygons([points])
     elif node.tag == "mask":
-        x, y, width, height = (finite(node.get(k)) for k in ("left", "top", "width", "height"))
-        points = [x, y, x + width, y + height]
+        x, y, width, height = (int(finite(node.get(k))) for k in ("left", "top", "width", "height"))
+        points, runs = [x, y, x + width, y + height], node.get("rle", "").split(",")
+        shape = Bitmap(array("q", map(int, runs)), width, height, (x, y))
     else:
         return
-    drawn.boxes.append(around(points))
-    drawn.names.append(class_name(label))
+    drawn.add(class_name(label), around(points), shape, finite(node.get("z_order", "0")))
 
 
 def _turn(node: ElementTree.Element) -> complex:

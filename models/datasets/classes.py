@@ -8,7 +8,7 @@ from ...stream.messages import UNLABELLED
 from ..labelclass import LabelClass
 from . import camvid
 from .colours import usual_colours
-from .names import BACKGROUND, class_id, few, is_thing, is_void, key
+from .names import BACKGROUND, class_id, few, is_stuff, is_thing, is_void, key
 from .tables import Entry, entries_of
 
 MOST = 255
@@ -37,15 +37,18 @@ def classes_of(
 
 
 def box_classes(
-    boxed: Collection[str], table: list[Entry] | None, root: object
+    boxed: Collection[str], outlined: Collection[str], table: list[Entry] | None, root: object
 ) -> list[LabelClass]:
-    """For a dataset with no masks: the background, then the classes that have boxes."""
-    things = [Entry(name) for name in sorted(boxed, key=key)]
-    if table:
-        used = {class_id(name, [row.name for row in table]) for name in boxed}
-        things = [row for i, row in enumerate(table) if i in used and row.thing is not False]
-    things = [row._replace(id=None, thing=True) for row in things]
-    return classes_of([Entry(BACKGROUND, 0, thing=False), *things], (), root)
+    """For a dataset with no masks: the background, then the classes with boxes or outlines."""
+    rows = table or [Entry(name) for name in sorted(boxed, key=key)]
+    names = [row.name for row in rows]
+    used, shaped = ({class_id(name, names) for name in some} for some in (boxed, outlined))
+    entries = [Entry(BACKGROUND, 0, thing=False)]
+    for index, row in enumerate(rows):
+        thing = not (index in shaped and is_stuff(row.name)) if row.thing is None else row.thing
+        if index in (used if thing else shaped):
+            entries.append(row._replace(id=None, thing=thing))
+    return classes_of(entries, (), root)
 
 
 def model_table(classes: list[LabelClass]) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
@@ -13,6 +14,7 @@ import numpy as np
 from ...stream.errors import InputError
 from ...stream.messages import Detections
 from .names import class_id, plain
+from .shapes import Bitmap, Shape, polygons
 
 MAX_BYTES = 1 << 29
 MOST_BOXES = 255  # in a frame: the best are kept
@@ -33,6 +35,12 @@ class _Annotation(msgspec.Struct):
     score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     category_name: str | None = None
     iscrowd: bool | float | None = None
+    segmentation: Any = None  # checked only where it is used
+
+
+class _Runs(msgspec.Struct):
+    size: tuple[int, int]
+    counts: str | list[Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]]
 
 
 class _Image(msgspec.Struct):
@@ -62,7 +70,7 @@ class CocoBoxes:
         self._rows: dict[str, list[tuple[float, ...]]] = {str(i.id): [] for i in data.images}
         ids = {category.name: class_id(category.name, classes) for category in data.categories}
         for image, name, box in named_boxes(data, path):
-            if (thing := ids[name]) is not None:
+            if (thing := ids[name]) is not None and not box.iscrowd:
                 self._rows[image].append((*box.bbox, thing, 1 if box.score is None else box.score))
         if not any(self._rows.values()):
             raise InputError(f"{path} has no box of any of the classes {', '.join(classes)}")
@@ -122,7 +130,7 @@ def read_dataset(path: Path) -> _Dataset | None:
 
 
 def named_boxes(data: _Dataset, path: Path) -> Iterator[tuple[str, str, _Annotation]]:
-    """Each box that is not a crowd's, after its image's id and its category's name."""
+    """Each annotation, after its image's id and its category's name."""
     images = {str(image.id) for image in data.images}
     if len(images) < len(data.images):
         raise InputError(f"{path} gives two images the same id")
@@ -132,8 +140,26 @@ def named_boxes(data: _Dataset, path: Path) -> Iterator[tuple[str, str, _Annotat
             raise InputError(f"{path} has a box in image {box.image_id}, which it does not list")
         if str(box.category_id) not in names:
             raise InputError(f"{path} has a box of the unlisted category {box.category_id}")
-        if not box.iscrowd:
-            yield str(box.image_id), names[str(box.category_id)], box
+        yield str(box.image_id), names[str(box.category_id)], box
+
+
+def shape_of(annotation: _Annotation, path: Path) -> Shape | None:
+    """None if it has only a box."""
+    if not (given := annotation.segmentation):
+        return None
+    try:
+        if isinstance(given, dict):
+            runs = msgspec.convert(given, _Runs, strict=False)
+            counts = runs.counts if isinstance(runs.counts, str) else array("q", runs.counts)
+            return Bitmap(counts, *runs.size[::-1])
+        flat = isinstance(given, list) and not isinstance(given[0], list)
+        return polygons(
+            msgspec.convert([given] if flat else given, list[list[Place]], strict=False)
+        )
+    except ValueError as error:
+        raise InputError(
+            f"{path}: a segmentation in image {annotation.image_id}: {error}"
+        ) from error
 
 
 def _parse(path: Path) -> Any:

@@ -1,5 +1,6 @@
 """A labelled dataset, whatever its layout on disk."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,18 +10,23 @@ import numpy as np
 from tqdm import tqdm
 
 from ...stream.errors import InputError
+from ...stream.messages import UNLABELLED
+from ...stream.video.decoded import MAX_PIXELS
 from ..labelclass import LabelClass
 from .cityscapes import read_instances
 from .drawn import Drawn
 from .folders import split_named
 from .legend import Legend
-from .names import few
+from .names import BACKGROUND, few
 from .photos import MisfitError, Photo
 from .survey import Census, Survey
 
 
 class Item(NamedTuple):
-    """One frame. `boxes` is the file that annotates it: read them with `Dataset.boxes`."""
+    """One frame. `boxes` is the file that annotates it: read them with `Dataset.boxes`.
+
+    Where that file's outlines label the whole frame, it is the `mask` too.
+    """
 
     name: str
     image: Path
@@ -42,6 +48,8 @@ class Dataset:
     unlabelled: tuple[str, ...] = ()  # splits that have only images
     notes: list[str] = field(default_factory=list)
     counted_as: dict[int, int] = field(default_factory=dict)  # classes that masks do not tell apart
+    region_ids: dict[str, int] = field(default_factory=dict)  # by the name of an outline
+    outlined: frozenset[Path] = frozenset()  # images with no mask file, whose objects have outlines
 
     def split(self, name: str) -> list[Item]:
         name = split_named(name) or name  # its folder may be valid/ or training/
@@ -54,13 +62,26 @@ class Dataset:
         """(H, W) uint8 class ids of the upright image. Void and stray pixels are UNLABELLED."""
         if item.mask is None:
             raise InputError(f"{item.image} has no mask")
+        if item.image in self.outlined:
+            return self.regions(item, self.region_ids[BACKGROUND])
         reading = self.legend.read(item.mask)
         return Photo.open(item.image).upright_mask(reading.runs.paint(reading.labels), item.mask)
 
-    def boxes(self, item: Item) -> tuple[np.ndarray, np.ndarray] | None:
+    def regions(self, item: Item, rest: int = UNLABELLED) -> np.ndarray:
+        """(H, W) uint8 class ids inside the upright image's outlines, and `rest` outside them."""
+        photo, drawn = Photo.open(item.image), self.drawn.get(item.image)
+        if not (drawn and drawn.regions):
+            return np.full((photo.height, photo.width), rest, np.uint8)
+        width, height = map(math.ceil, drawn.size or (photo.width, photo.height))
+        if width * height > MAX_PIXELS:
+            raise InputError(f"{drawn.file} says {width}x{height}, which is too large an image")
+        drawn.paint(labels := np.full((height, width), rest, np.uint8), self.region_ids)
+        return photo.upright_drawing(labels, drawn.file)
+
+    def boxes(self, item: Item, bare: bool = False) -> tuple[np.ndarray, np.ndarray] | None:
         """(n, 4) float32 x1, y1, x2, y2 in the upright image and (n,) uint8 classes.
 
-        None if the item has no box annotation.
+        None if the item has no box annotation. `bare` leaves out the objects that have outlines.
         """
         if item.boxes is None:
             return None
@@ -73,6 +94,8 @@ class Dataset:
         boxes = photo.upright_boxes(boxes, size, item.boxes).astype(np.float32)
         classes = np.array([self.box_ids.get(name, -1) for name in names], int)
         kept = (classes >= 0) & (boxes[:, 2:] > boxes[:, :2]).all(1)
+        if bare and drawn:
+            kept &= ~np.array(drawn.outlined, bool)
         return boxes[kept], classes[kept].astype(np.uint8)
 
     def check(self, items: Sequence[Item]) -> Survey:
@@ -83,12 +106,15 @@ class Dataset:
         self._check_pairs(items)
         census = Census(len(self.classes))
         for item in tqdm(items, "Checking", unit="frame", leave=False, disable=None):
-            photo = Photo.open(item.image)
+            photo, drawn = Photo.open(item.image), self.drawn.get(item.image)
             try:
-                if item.mask:
+                if item.mask and item.image not in self.outlined:
                     census.add_mask(item.mask, photo, self.legend.read(item.mask))
+                elif item.mask:
+                    census.add_labels(self.labels(item))
+                elif drawn and drawn.regions:
+                    self.regions(item)
                 if found := self.boxes(item):
-                    drawn = self.drawn.get(item.image)
                     names = drawn.names if drawn else []
                     census.add_boxes(photo, found[1], sum(name in self.box_ids for name in names))
             except MisfitError as error:

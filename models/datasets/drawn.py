@@ -1,24 +1,65 @@
-"""One image's boxes in the form that every format is read into, and the checks of their parts."""
+"""One image's objects in the form that every format is read into, and the checks of their parts."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from ...stream.errors import InputError
 from .names import tidy
+from .shapes import Shape
 
 Box = tuple[float, float, float, float]
 
 
-class Drawn(NamedTuple):
-    """One image's boxes, as a file gives them."""
+class Region(NamedTuple):
+    name: str
+    shape: Shape
+    order: tuple[float, float]  # of painting: by layer, then large before small
 
-    file: Path
-    image: str | None  # None where the file is named after its image
+
+@dataclass
+class Drawn:
+    """One image's objects, as a file gives them. Two are equal if they draw the same."""
+
+    file: Path = field(compare=False)
+    image: str | None = field(compare=False)  # None where the file is named after its image
     size: tuple[float, float] | None  # of the image that they were drawn on, if stated
-    boxes: list[Box]  # x1, y1, x2, y2
-    names: list[str]
-    shares: bool = False  # whether they are shares of the upright image, not pixels
+    shares: bool = False  # whether boxes are shares of the upright image, not pixels
     optional: bool = False  # as for a video's frame, which need not have been kept
+    boxes: list[Box] = field(default_factory=list)  # x1, y1, x2, y2
+    names: list[str] = field(default_factory=list)
+    outlined: list[bool] = field(default_factory=list)  # whether each box has a region
+    regions: list[Region] = field(default_factory=list)
+
+    @property
+    def bare(self) -> list[str]:
+        """The names of the objects that have only a box."""
+        return [name for name, has in zip(self.names, self.outlined, strict=True) if not has]
+
+    def add(
+        self, name: str, box: Box, shape: Shape | None = None, layer: float = 0, crowd: bool = False
+    ) -> None:
+        """A crowd has pixels, but no box."""
+        if not crowd:
+            self.boxes.append(box)
+            self.names.append(name)
+            self.outlined.append(shape is not None)
+        if shape:
+            area = (box[2] - box[0]) * (box[3] - box[1])
+            self.regions.append(Region(name, shape, (layer, -area)))
+
+    def paint(self, labels: np.ndarray, ids: Mapping[str, int]) -> None:
+        """The regions that have an id, on (H, W) uint8 labels of the size that was drawn on."""
+        for name, shape, _ in sorted(self.regions, key=lambda region: region.order):
+            try:
+                if name in ids:
+                    shape.paint(labels, ids[name])
+            except ValueError as error:
+                raise InputError(f"{self.file}: a mask for {self.image} {error}") from error
 
 
 def around(points: list[float]) -> Box:

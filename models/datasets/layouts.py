@@ -1,5 +1,6 @@
 """Opening a dataset from its folder alone."""
 
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +17,11 @@ from .classes import (
     model_table,
     with_background,
 )
-from .contents import CITYSCAPES, KITTI, ORIGINAL, SEGNET, gather, layout_of
+from .contents import CITYSCAPES, KITTI, ORIGINAL, SEGNET, Contents, gather, layout_of
 from .dataset import Dataset
 from .folders import Place, files_in, locate
 from .legend import Legend, discover
-from .names import few, is_void, key, plain
+from .names import BACKGROUND, few, is_void, key, plain
 from .tables import Entry, read_table
 
 USERS_TABLE = "classes.csv"
@@ -51,7 +52,9 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
     contents = gather(root, places, layout, table)
     masks = [item.mask for own in contents.splits.values() for item in own if item.mask]
     drawn, notes = contents.annotations.drawn, contents.notes
-    boxed = sorted({name for one in drawn.values() for name in one.names if not is_void(name)})
+    shaped = {region.name for one in drawn.values() for region in one.regions}
+    boxed = sorted(shaped.union(*(one.names for one in drawn.values())))
+    boxed = [name for name in boxed if not is_void(name)]
     if masks:
         if table and file:
             meaning = _stated(table, file, models)
@@ -62,13 +65,16 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
         labels, remarks = mask_labels(meaning.table, classes, root)
         notes += filter(None, [meaning.note, *remarks])
     elif boxed:
-        meaning, labels = _Meaning([], ""), []
-        classes = models or box_classes(boxed, table, root)
+        names = [BACKGROUND, *sorted({*boxed, *shaped})] if shaped else []
+        meaning = _Meaning([Entry(name) for name in names], "")
+        classes = with_background(models or box_classes(boxed, shaped, table, root), meaning.table)
+        labels = mask_labels(meaning.table, classes, root)[0] if shaped else []
     else:
         orphans = [one for own in contents.orphans.values() for one in own]
         cause = f"; labels with no image: {few(orphans)}" if orphans else ""
         raise InputError(f"no image in {root} has a mask or a box{cause}")
-    box_ids: dict[str | int, int] = {**box_labels(boxed, classes)}
+    region_ids = box_labels(boxed, classes)
+    box_ids: dict[str | int, int] = {**region_ids}
     if left := [name for name in boxed if name not in box_ids]:
         if not box_ids and not (masks and models):
             advice = "" if models else f": name the masks' classes in {USERS_TABLE}"
@@ -79,6 +85,13 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
         notes.append(f"Boxes of none of the classes are left out: {few(left, 12)}")
     if masks and layout in (CITYSCAPES, KITTI):
         box_ids |= _instance_ids(meaning.table, masks[0], classes)
+    outlined = _outlined(contents, box_ids) if shaped else frozenset[Path]()
+    if not masks:  # so all that lies outside the objects is background
+        region_ids = {row.name: label for row, label in zip(meaning.table, labels, strict=True)}
+        for items in contents.splits.values():
+            items[:] = [
+                one._replace(mask=one.boxes) if one.image in outlined else one for one in items
+            ]
     return Dataset(
         root,
         layout,
@@ -92,7 +105,19 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
         tuple(contents.unlabelled),
         notes,
         counted_as(meaning.table, labels, classes),
+        region_ids,
+        outlined,
     )
+
+
+def _outlined(contents: Contents, box_ids: Collection[str | int]) -> frozenset[Path]:
+    """The images with no mask file in which no object has only a box."""
+    drawn = contents.annotations.drawn
+    items = (item for own in contents.splits.values() for item in own)
+    own = {one.image: drawn[one.image] for one in items if not one.mask and one.image in drawn}
+    bare = {image for image, one in own.items() if any(name in box_ids for name in one.bare)}
+    # Among frames with only boxes, empty ones alone would be poor masks to learn from.
+    return frozenset(image for image in own.keys() - bare if own[image].regions or not bare)
 
 
 def _table_file(roots: list[Path], places: dict[str, Place]) -> Path | None:

@@ -38,6 +38,10 @@ _THINGS = (
     *("car", *_KINDS["car"], "train", "tram", "trailer", "caravan", "tractor", "forklift"),
     *("animal", "dog", "cat", "horse", "cow", "sheep", "deer"),
 )
+_STUFF = (
+    *("sky", "building", "wall", "fence", "road", "lane", "sidewalk", "ground", "terrain"),
+    *("tree", "grass", "water"),
+)
 
 
 def plain(name: str) -> str:
@@ -63,6 +67,11 @@ def is_void(name: str) -> bool:
 def is_thing(name: str) -> bool:
     """Whether the name is a well-known one of something that moves."""
     return any(alias in _THINGS for alias in _aliases(key(name)))
+
+
+def is_stuff(name: str) -> bool:
+    """Whether the name is a well-known one of something that nobody would track."""
+    return any(alias in _STUFF for alias in _aliases(key(name)))
 
 
 def class_id(name: str, classes: Sequence[str], pixels: bool = False) -> int | None:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from ...stream.errors import InputError
+from ...stream.outputs.result import scale_map
 from ...stream.video.stills import open_image
 
 ASPECT_SLACK = 0.02
@@ -48,13 +49,25 @@ class Photo(NamedTuple):
         """(n, 4) boxes in the photo's pixels, from those drawn on a copy of this `size`."""
         width, height = size or (self.width, self.height)
         shares = boxes / (width, height, width, height)
-        if not self._has_aspect(width, height):
-            if self.orientation < 5 or not self._has_aspect(height, width):
-                raise self._misfit(f"{file} says", width, height)
+        if self._is_turned(width, height, file):
             shares = shares[:, [1, 0, 3, 2]]
             for axis in np.flatnonzero(self._flips):
                 shares[:, [axis, axis + 2]] = 1 - shares[:, [axis + 2, axis]]
         return shares.clip(0, 1) * (self.width, self.height, self.width, self.height)
+
+    def upright_drawing(self, labels: np.ndarray, file: Path) -> np.ndarray:
+        """(H, W) labels of the photo, from those drawn on a copy of any size."""
+        size = self.width, self.height
+        turned = self._is_turned(labels.shape[1], labels.shape[0], file)
+        return self.upright_mask(scale_map(labels, *(size[::-1] if turned else size)), file)
+
+    def _is_turned(self, width: float, height: float, file: Path) -> bool:
+        """Whether a copy of this size is of the photo as stored. Raises if it fits neither way."""
+        if self._has_aspect(width, height):
+            return False
+        if self.orientation >= 5 and self._has_aspect(height, width):
+            return True
+        raise self._misfit(f"{file} says", width, height)
 
     @property
     def _flips(self) -> tuple[bool, bool]:

@@ -9,6 +9,7 @@ import numpy as np
 from ...stream.errors import InputError
 from ...stream.messages import UNLABELLED
 from .legend import Reading
+from .masks import Runs
 from .names import few
 from .photos import Photo
 
@@ -55,6 +56,10 @@ class Census:
                 self._unknown.setdefault(value, path)
         elif unknown:
             self._strays[path] = unknown.total()
+
+    def add_labels(self, labels: np.ndarray) -> None:
+        runs = Runs(labels)
+        self._pixels[runs.keys] += runs.counts()
 
     def add_boxes(self, photo: Photo, classes: np.ndarray, drawn: int) -> None:
         """`drawn` counts the boxes before those with no area in the image were dropped."""

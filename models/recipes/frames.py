@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...stream.errors import InputError
+from ...stream.messages import UNLABELLED, WORKING_SIDE
 from ...stream.outputs.result import scale_map
 from ...stream.outputs.resume import fingerprint
 from ...stream.video.stills import read_image
@@ -22,7 +23,7 @@ from ..datasets.instances import object_boxes
 from ..datasets.names import class_id, few, key
 from ..datasets.survey import Survey
 from ..labelclass import LabelClass, thing_ids
-from ..network.training.examples import Boxer, Boxes, Example, resized
+from ..network.training.examples import NO_BOXES, Boxer, Boxes, Example, resized
 from . import guesses
 
 T = TypeVar("T")
@@ -61,6 +62,16 @@ class Frames:
     @property
     def things(self) -> list[int]:
         return thing_ids(self.classes)
+
+    @cached_property
+    def guessed(self) -> list[Item]:
+        """The frames whose masks a model must make, since some object has only a box."""
+        return [item for item in self.boxed if item.image not in self.dataset.outlined]
+
+    @cached_property
+    def known(self) -> list[Item]:
+        """The frames whose labels are the user's."""
+        return self.masked + [item for item in self.boxed if item.image in self.dataset.outlined]
 
     @cached_property
     def familiar(self) -> bool:
@@ -103,7 +114,7 @@ class Frames:
         ) and not unseen.pixels.any():
             raise InputError(f"the validation masks have no labelled pixel: {few(masks)}")
         lines = [
-            f"Training frames: {len(self.masked)} with masks, {len(self.boxed)} with only boxes.",
+            f"Training frames: {len(self.known)} with masks, {len(self.guessed)} with only boxes.",
             f"{len(names)} classes: {few(names, LISTED)}.",
             f"Things: {few(names[self.things], LISTED) or 'none (name them with --things)'}.",
             *dict.fromkeys(survey.notes + unseen.notes),
@@ -130,27 +141,48 @@ class Frames:
             others = [label for label in others if not self.dataset.classes[label].thing][:1]
         return others[0] if len(others) == 1 else None
 
-    def annotated(self, item: Item, side: int) -> tuple[np.ndarray, Boxes | None]:
+    def annotated(
+        self, item: Item, side: int, bare: bool = False
+    ) -> tuple[np.ndarray, Boxes | None]:
         """The image with its shorter side cut down to `side`, and any boxes of things in it."""
         whole = read_image(item.image)
-        image, found = resized(whole, side), self.dataset.boxes(item)
+        image, found = resized(whole, side), self.dataset.boxes(item, bare)
         if found is None:
             return image, None
         kept = np.isin(found[1], self.things)
         scale = np.tile(np.divide(image.shape[1::-1], whole.shape[1::-1]), 2)
         return image, ((found[0][kept] * scale).astype(np.float32), found[1][kept])
 
+    def boxed_frame(self, item: Item) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The image at the working size, and the boxes and classes of things with no outline."""
+        image, found = self.annotated(item, WORKING_SIDE, bare=True)
+        return image, *(found or NO_BOXES)
+
+    def with_outlines(self, item: Item, labels: np.ndarray) -> np.ndarray:
+        """The user's outlines over a model's (h, w) labels, and any background around them."""
+        own = scale_map(self.dataset.regions(item), *labels.shape[::-1])
+        labels = np.where(own == UNLABELLED, labels, own)
+        if self.background is not None:
+            labels[labels == UNLABELLED] = self.background
+        return labels
+
     def example(self, item: Item, side: int, model: Path, boxer: Boxer | None = None) -> Example:
         """A frame with only boxes takes its labels from the model's folder."""
         image, found = self.annotated(item, side)
-        labels = self.dataset.labels(item) if item.mask else guesses.read(model, item, self.classes)
+        guessed = not item.mask and item.image not in self.dataset.outlined
+        if guessed:
+            labels = guesses.read(model, item, self.classes)
+        elif item.mask:
+            labels = self.dataset.labels(item)
+        else:
+            labels = self.with_outlines(item, np.full(image.shape[:2], UNLABELLED, np.uint8))
         labels = scale_map(labels, *image.shape[1::-1])
         parts = [found] if found else []
         if item.mask:
             rest = [thing for thing in self.things if not found or thing not in self.boxed_things]
             parts.append(boxer(image, labels, rest) if boxer else object_boxes(labels, rest))
         boxes, classes = map(np.concatenate, zip(*parts, strict=True))
-        return Example(image, labels, boxes, classes, partial=not item.mask)
+        return Example(image, labels, boxes, classes, partial=not item.mask, guessed=guessed)
 
 
 def shared_classes(ours: list[LabelClass], theirs: list[LabelClass]) -> dict[int, int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ...stream.messages import UNLABELLED
+from ...stream.messages import UNLABELLED, WORKING_SIDE
 from ...stream.video.stills import read_image
 from ..datasets.camvid import CLASSES
 from ..datasets.street import Street
@@ -16,7 +16,7 @@ from ..deadline import Deadline
 from ..network.layers import load_weights
 from ..network.student import Student
 from ..network.training.crops import Style
-from ..network.training.examples import DETAILED_SIDE, WORKING_SIDE, Boxer, Example, resized
+from ..network.training.examples import DETAILED_SIDE, Boxer, Example, resized
 from ..network.training.losses import Task
 from ..network.training.pool import READING, Group, Pool
 from .frames import shared_classes, spread
@@ -87,4 +87,4 @@ class NetworkRecipe(Recipe):
         return Pool(groups, self.frames.survey.pixels, deadline.share(READING))
 
     def frames_data(self) -> list[str]:
-        return counted(len(self.items), len(self.items) - len(self.frames.masked))
+        return counted(len(self.items), len({*self.items} & {*self.frames.guessed}))

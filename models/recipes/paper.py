@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...stream.messages import UNLABELLED
+from ...stream.messages import UNLABELLED, WORKING_SIDE
 from ...stream.outputs.result import scale_map
 from ..deadline import Deadline
 from ..folder import Model
-from ..network.training.examples import WORKING_SIDE, Example
+from ..network.training.examples import Example
 from .frames import spread, thinned
 from .recipe import FEWEST_FRAMES, MOST_FRAMES, Recipe, described
 

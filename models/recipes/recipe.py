@@ -7,18 +7,17 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ...stream.errors import InputError
-from ...stream.messages import UNLABELLED
+from ...stream.messages import WORKING_SIDE
 from ..datasets.dataset import Item
 from ..deadline import Deadline
-from ..network.training.examples import WORKING_SIDE, Boxer, Example
+from ..network.training.examples import Boxer, Example
 from . import guesses
 from .frames import Frames, spread, thinned
 from .workshop import Workshop
 
 MOST_FRAMES = 400  # that a part holds at once
 FEWEST_FRAMES = 6  # that it takes, however short the time
-# Seconds for each frame, on one core
-BLOB_LEARNING, BLOB_MASKING = 0.15, 0.4
+BLOB_LEARNING = 0.15  # seconds for each frame: its trees grow only once all are read
 
 
 @dataclass
@@ -33,35 +32,26 @@ class Recipe:
 
     def masks(self, deadline: Deadline) -> list[str]:
         """For as many of the frames with only boxes as there is time for. Corrections stay."""
-        from ..blobs.weak import masks_from_boxes
+        from ..blobs import weak
 
         frames, work = self.frames, self.shop.work
-        most = deadline.share(0.2).affords(2 * BLOB_LEARNING, FEWEST_FRAMES, MOST_FRAMES // 4)
-        masked = self.read(thinned(frames.masked, most), deadline.share(0.2))
-        corrected = guesses.corrected(self.shop.out, frames.boxed, frames.classes)
-        wanted = [one for one in spread(frames.boxed) if one not in corrected]
+        corrected = guesses.corrected(self.shop.out, frames.guessed, frames.classes)
+        wanted = [one for one in spread(frames.guessed) if one not in corrected]
         waiting = [one for one in wanted if not guesses.mask_path(work, one).exists()]
-        least = FEWEST_FRAMES if waiting == wanted else 0
-        each = BLOB_MASKING * (1 if masked else 2)
-        with tqdm(desc="Masks from boxes", total=len(waiting), unit="frame", disable=None) as bar:
-            while True:
-                count = deadline.less(len(masked) * 2 * BLOB_LEARNING).affords(each, least, 100)
-                chunk, waiting, least = waiting[:count], waiting[count:], 0
-                if not chunk:
-                    break
-                boxed = [frames.annotated(item, WORKING_SIDE) for item in chunk]
-                boxed = [(image, *found) for image, found in boxed if found]
-                _, masks = masks_from_boxes(masked, boxed, frames.boxed_things)
-                for item, (image, *found), labels in zip(chunk, boxed, masks, strict=True):
-                    if frames.background is not None:
-                        labels[labels == UNLABELLED] = frames.background
-                    example = Example(image, labels, found[0], found[1])
-                    guesses.write(work, item, example, frames.classes)
+        most = deadline.share(0.3).affords(BLOB_LEARNING, FEWEST_FRAMES, MOST_FRAMES // 4)
+        known = self.read(thinned(frames.known, most), deadline.share(0.1))
+        boxed = [] if known else [frames.boxed_frame(one) for one in thinned(frames.guessed, most)]
+        model, left = weak.first_model(known, boxed, frames.boxed_things), len(waiting)
+        with tqdm(waiting, "Masks from boxes", unit="frame", disable=None) as bar:
+            for item in deadline.within(bar, FEWEST_FRAMES):
+                image, boxes, classes = frames.boxed_frame(item)
+                labels = frames.with_outlines(item, weak.mask(model, image, boxes, classes))
+                guesses.write(work, item, Example(image, labels, boxes, classes), frames.classes)
                 self.shop.note_time()
-                bar.update(len(chunk))
+                left -= 1
         guesses.install(work, self.shop.out, wanted, frames.classes)
-        made = f"{len(frames.boxed) - len(waiting)} of {len(frames.boxed)} frames with only boxes"
-        return [*described(masked), f"{made}, whose masks are model-labelled"]
+        made = f"{len(frames.guessed) - left} of {len(frames.guessed)} frames with only boxes"
+        return [*described(known), f"{made}, whose masks are model-labelled"]
 
     def blobs(self, deadline: Deadline) -> list[str]:
         from ..blobs.training import train
@@ -74,10 +64,10 @@ class Recipe:
     @cached_property
     def items(self) -> list[Item]:
         """The training frames that have a mask of either kind."""
-        guessed = [i for i in self.frames.boxed if guesses.mask_path(self.shop.out, i).exists()]
-        if not self.frames.masked and not guessed:
+        guessed = [i for i in self.frames.guessed if guesses.mask_path(self.shop.out, i).exists()]
+        if not self.frames.known and not guessed:
             raise InputError(f"{self.shop.out / guesses.FOLDER} has no masks: run --only masks")
-        return self.frames.masked + guessed
+        return self.frames.known + guessed
 
     def read(
         self,
@@ -100,7 +90,7 @@ class Recipe:
 
 
 def described(examples: list[Example]) -> list[str]:
-    return counted(len(examples), sum(example.partial for example in examples))
+    return counted(len(examples), sum(example.guessed for example in examples))
 
 
 def counted(frames: int, guessed: int) -> list[str]:

@@ -1,12 +1,14 @@
-"""What `train` does with model-labelled masks that the user has edited."""
+"""Which masks `train` makes from boxes, and what it does with those that the user has edited."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from scenelabel.launch.cli import main
+from scenelabel.models import deadline
 from scenelabel.models.blobs import weak
 from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.folder import Model
@@ -17,12 +19,11 @@ from scenelabel.stream.errors import InputError
 SHAPE = 20, 30
 
 
-def filled_boxes(masked, boxed, things):
-    masks = [np.full(SHAPE, 255, np.uint8) for _ in boxed]
-    for mask, (_, boxes, classes) in zip(masks, boxed, strict=True):
-        for (left, top, right, bottom), label in zip(boxes.astype(int), classes, strict=True):
-            mask[top:bottom, left:right] = label
-    return None, masks
+def filled_boxes(model, image, boxes, classes):
+    mask = np.full(SHAPE, 255, np.uint8)
+    for (left, top, right, bottom), label in zip(boxes.astype(int), classes, strict=True):
+        mask[top:bottom, left:right] = label
+    return mask
 
 
 @pytest.fixture
@@ -47,7 +48,8 @@ def data(tmp_path):
 @pytest.fixture
 def masks(data, tmp_path, monkeypatch):
     """Makes them with these options, and returns the exit status."""
-    monkeypatch.setattr(weak, "masks_from_boxes", filled_boxes)
+    monkeypatch.setattr(weak, "first_model", lambda *_: None)
+    monkeypatch.setattr(weak, "mask", filled_boxes)
     words = ["train", str(data), "--out", str(tmp_path / "model"), "--only", "masks"]
     return lambda *more: main([*words, *more])
 
@@ -110,3 +112,51 @@ def test_a_correction_reads_alike_however_it_was_saved(masks, data, tmp_path, sa
 def test_with_boxes_alone_a_thing_that_is_left_out_is_no_background(data):
     frames = Frames.of(open_dataset(data), ["boat"])
     assert frames.background == 0 and frames.shown.tolist() == [True, True, False]
+
+
+def annotate(data, change):
+    coco = json.loads((data / "annotations.json").read_text())
+    change(coco)
+    (data / "annotations.json").write_text(json.dumps(coco))
+
+
+def test_masks_are_learnt_once_and_made_until_the_time_is_up(masks, data, monkeypatch, capsys):
+    def enlarge(coco):
+        for n in range(4, 150):
+            (data / f"images/{n}.png").hardlink_to(data / "images/0.png")
+            coco["images"].append({"id": n, "file_name": f"{n}.png"})
+
+    annotate(data, enlarge)
+    learnt, made, began = [], [], deadline.time.monotonic()
+    monkeypatch.setattr(weak, "first_model", lambda *given: learnt.append(given))
+    monkeypatch.setattr(weak, "mask", lambda *given: made.append(1) or filled_boxes(*given))
+    hours = SimpleNamespace(monotonic=lambda: began + 3600 * len(made))
+    monkeypatch.setattr(deadline, "time", hours)
+    assert masks("--time", str(60 * 110.5)) == 0
+    assert len(learnt) == 1 and "111 of 126 frames" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("mask_file", [False, True])
+def test_an_outline_is_the_users_label_and_is_never_guessed(masks, data, tmp_path, mask_file):
+    def outline(coco):
+        """Both objects of frame 0, and the boat of frame 1."""
+        for one in coco["annotations"][:3]:
+            x = one["bbox"][0]
+            one["segmentation"] = [[x, 2, x + 8, 2, x, 10]]
+
+    annotate(data, outline)
+    if mask_file:
+        (data / "masks").mkdir()
+        Image.new("L", SHAPE[::-1], 3).save(data / "masks/2.png")
+        (data / "classes.csv").write_text("name\nsea\nboat\nbuoy\nsky")
+    assert masks() == 0
+    model, frames = Model.open(tmp_path / "model"), Frames.of(open_dataset(data), None)
+    assert model.manifest.parts["masks"].data[0] == f"{1 + mask_file} labelled frames"
+    items = frames.dataset.split("all")
+    assert not guesses.mask_path(model.folder, items[0]).exists()
+    whole, mixed = (frames.example(item, 360, model.folder) for item in items[:2])
+    rest = 255 if mask_file else 0
+    assert (whole.guessed, whole.partial, mixed.guessed) == (False, mask_file, True)
+    assert whole.labels[[3, 9]][:, [11, 17, 27]].tolist() == [[1, rest, rest], [rest] * 3]
+    assert mixed.labels[[3, 9]][:, [11, 17, 27]].tolist() == [[1, rest, 2], [rest, rest, 2]]
+    assert len(whole.boxes) == len(mixed.boxes) == 2

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ....stream.messages import UNLABELLED
+from ....stream.messages import UNLABELLED, WORKING_SIDE
 from ...boxes import areas
 from .cameras import through_another_camera
-from .examples import WORKING_SIDE, Example, targets_of
+from .examples import Example, targets_of
 
 
 class Style(NamedTuple):

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ....stream.messages import UNLABELLED
+from ....stream.messages import UNLABELLED, WORKING_SIDE
 from ...boxes import window
 from ...datasets.instances import object_boxes
 from ..layout import STRIDE
 
-WORKING_SIDE = 360  # the shorter side of the frames that the pipeline labels
-DETAILED_SIDE = 540  # of those that networks learn from, since they zoom in
+DETAILED_SIDE = 540  # the shorter side of the frames that networks learn from, since they zoom in
 LEAST_FILL = 0.15  # a model's box with less of its class in it is a mistake
 
 Boxes = tuple[np.ndarray, np.ndarray]  # (n, 4) float32 pixels and (n,) uint8 classes
@@ -29,6 +28,7 @@ class Example:
     classes: np.ndarray  # (n,) uint8
     beliefs: np.ndarray | None = None  # (h, w, 4) targets, in place of `labels`
     partial: bool = False  # its void is known to be of no class that has boxes
+    guessed: bool = False  # its labels are a model's
 
 
 def targets_of(labels: np.ndarray, partial: bool) -> np.ndarray:
