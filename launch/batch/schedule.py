@@ -67,13 +67,12 @@ class Schedule:
             for video in self._open:
                 if task := video.in_turn():
                     return video, task
-            if not self._drive and self._open_next():
-                continue
-            for video in self._open:
-                if task := video.out_of_turn():
-                    return video, task
             if not self._open_next():
-                return None
+                break
+        for video in self._open:
+            if task := video.out_of_turn():
+                return video, task
+        return None
 
     def _open_next(self) -> bool:
         if (video := next(self._unopened, None)) is None:
