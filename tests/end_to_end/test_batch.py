@@ -13,8 +13,40 @@ import psutil
 import pytest
 
 SMALL = ("--set", "reader.height=128")
-# The ten seconds of `drive` then make six shares.
-SHORT_SHARES = "import scenelabel.launch.batch.cuts as cuts\ncuts.SHORTEST = 50\n"
+SHARES = 6  # of the ten seconds of `drive`
+# A share stays under way, with signs of life, for as long as the output folder has its `hold` file.
+WORKER = """
+import os, pathlib, signal, time
+from scenelabel.launch.batch import cuts, shares
+
+def label(task, setup, model, chain, beat, label=shares.label):
+    out = pathlib.Path(task.out).parents[2]
+
+    def midway(frames):
+        beat(frames)
+        if frames and task.run == "hang":
+            os.kill(os.getpid(), signal.SIGSTOP)
+        while frames and (out / f"hold-{task.lot.share}").exists():
+            (out / f"{os.getpid()}.held").touch()
+            beat(0)
+            time.sleep(0.02)
+
+    return label(task, setup, model, chain, midway)
+
+cuts.SHORTEST, shares.label = 50, label
+"""
+# A second attempt here hangs. No other limit is within reach of a slow machine.
+COMMAND = """
+from msgspec.structs import replace
+from scenelabel.launch.batch import cluster, local, pool
+
+def submit(self, ticket, task, patience, submit=local.LocalPool.submit):
+    if patience == pool.PATIENCE[1]:
+        task, patience = replace(task, run="hang"), 1
+    submit(self, ticket, task, patience)
+
+local.LocalPool.submit, pool.PATIENCE, cluster.JOIN_SECONDS = submit, (270, 271, 272), 270
+"""
 
 
 def content(folder):
@@ -31,16 +63,8 @@ def wait_for(process, condition):
     return found
 
 
-def labelling(root):
-    """The processes under this one that have a share's file open."""
-    found = []
-    for process in psutil.Process(root.pid).children(recursive=True):
-        with suppress(psutil.Error):
-            paths = [Path(file.path) for file in process.open_files()]
-            found += [process] * any(
-                path.parent.parent.name == ".scenelabel-shares" for path in paths
-            )
-    return found
+def held(out):
+    return [int(path.stem) for path in out.glob("*.held")]
 
 
 def test_a_batch_writes_what_label_writes_and_reports_a_bad_file(start, finish, drive, tmp_path):
@@ -71,13 +95,9 @@ def test_what_is_no_address_starts_no_cluster(address):
 
 @pytest.fixture(scope="module")
 def sharing(customised):
-    """An environment in which the workers cut short shares, and 3 s of silence is a hang."""
     return customised(
-        "if 'batch.child' in node or 'default_worker' in str(sys.orig_argv):\n"
-        + "".join(f"    {line}\n" for line in SHORT_SHARES.splitlines())
-        + "elif 'batch' in sys.orig_argv:\n"
-        + "    import scenelabel.launch.batch.pool as pool\n"
-        + "    pool.PATIENCE = (3, 60, 60)\n"
+        f"if 'batch.child' in node or 'default_worker' in str(sys.orig_argv): exec({WORKER!r})\n"
+        f"elif 'batch' in sys.orig_argv: exec({COMMAND!r})\n"
     )
 
 
@@ -85,34 +105,36 @@ def sharing(customised):
 def unbroken(start, finish, drive, sharing, tmp_path_factory):
     out = tmp_path_factory.mktemp("unbroken")
     finish(start("batch", drive, "--out", out, "--workers", 1, *SMALL, env=sharing))
-    assert json.loads((out / "drive/run.json").read_text())["timings"]["shares"] == 6
+    assert json.loads((out / "drive/run.json").read_text())["timings"]["shares"] == SHARES
     return out / "drive"
 
 
 @pytest.mark.integration
 def test_kills_and_hangs_change_no_byte(start, finish, drive, sharing, unbroken, tmp_path):
     def batch():
-        return start("batch", drive, "--out", tmp_path, "--workers", 2, *SMALL, env=sharing)
+        """And the worker that has its fourth share, which cannot end."""
+        for path in tmp_path.glob("*.held"):
+            path.unlink()
+        batch = start("batch", drive, "--out", tmp_path, "--workers", 2, *SMALL, env=sharing)
+        return batch, wait_for(batch, lambda: held(tmp_path))[0]
 
     def records():
         return set(tmp_path.glob("drive/.scenelabel-shares/*.json"))
 
-    interrupted = batch()
+    (tmp_path / "hold-3").touch()
+    interrupted, _ = batch()
     finished = wait_for(interrupted, records)
     os.killpg(interrupted.pid, signal.SIGINT)
     assert "Repeat the command" in finish(interrupted, status=130)[0]
     assert finished <= records()
 
-    killed = batch()
-    workers = wait_for(killed, lambda: labelling(killed))
+    killed, _ = batch()
     killed.kill()
-    killed.communicate(timeout=20)  # its workers hold the same pipe
-    assert all(not one.is_running() or one.status() == "zombie" for one in workers)
+    finish(killed, status=-signal.SIGKILL)  # its workers hold the same pipe, so they have ended
 
-    last = batch()
-    one, two = wait_for(last, lambda: len(found := labelling(last)) == 2 and found)
-    one.suspend()
-    two.kill()
+    last, worker = batch()
+    os.kill(worker, signal.SIGKILL)
+    (tmp_path / "hold-3").unlink()
     out, errors = finish(last)
     assert f"Trying {drive} again, because its worker hung." in errors
     assert f"Trying {drive} again, because its worker died (Killed)." in errors
@@ -147,10 +169,12 @@ class Cluster:
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": os.urandom(32).hex(),
             "RAY_TMPDIR": scratch,
+            "RAY_memory_monitor_refresh_ms": "0",  # others may fill this machine's memory
         }
-        script = "ip link set lo up && echo && exec sleep 900"
+        script = "ip link set lo up && echo && exec cat"
         user = ["--map-root-user"] if os.geteuid() else []
-        holder = subprocess.Popen(["unshare", *user, "--net", "sh", "-c", script], stdout=-1)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        holder = subprocess.Popen(["unshare", *user, "--net", "sh", "-c", script], **pipes)
         self.started = [holder]
         assert holder.stdout.readline(), "these tests need a network namespace"
         user = ["--user", "--preserve-credentials"] if user else []
@@ -192,9 +216,11 @@ def cluster(sharing):
 
 @pytest.fixture
 def on_ray(start, cluster, drive):
-    def on_ray(out, address=cluster.address, before=(), **changes):
+    def on_ray(out, address=cluster.address, before=(), path=None, **changes):
         words = "batch", drive, "--out", out, "--ray", address, *SMALL
-        environment = cluster.environment | {"PYTHONPATH": ""} | changes
+        environment = cluster.environment | changes
+        if path:
+            environment["PYTHONPATH"] += f"{os.pathsep}{path}"
         return start(*words, before=[*cluster.inside, *before], env=environment)
 
     return on_ray
@@ -203,9 +229,14 @@ def on_ray(start, cluster, drive):
 @pytest.mark.integration
 def test_ray_loses_a_node_midway_and_no_byte(on_ray, finish, cluster, unbroken, tmp_path):
     node = cluster.add_node(f"--address={cluster.address}")
+    holds = [tmp_path / f"hold-{share}" for share in range(SHARES)]
+    for hold in holds:
+        hold.touch()
     batch = on_ray(tmp_path)
-    wait_for(batch, lambda: labelling(node))
+    wait_for(batch, lambda: len(held(tmp_path)) == 2)  # one on each node
     cluster.kill(node)
+    for hold in holds:
+        hold.unlink()
     _, errors = finish(batch)
     assert any("again, because its worker was lost" in line for line in errors)
     assert content(tmp_path / "drive") == content(unbroken)
@@ -214,7 +245,9 @@ def test_ray_loses_a_node_midway_and_no_byte(on_ray, finish, cluster, unbroken, 
 @pytest.mark.integration
 def test_ray_tells_in_a_line_why_it_cannot_work(on_ray, finish, tmp_path):
     def refusal(batch):
-        [line] = [line for line in finish(batch, status=2)[1] if line[0] != "["]  # not Ray's log
+        errors = finish(batch, status=2)[1]  # among which Ray may have warnings
+        assert not any("Traceback" in line for line in errors)
+        [line] = [line for line in errors if line.startswith("scenelabel")]
         return line
 
     line = refusal(on_ray(tmp_path / "out", "127.0.0.1:1"))
@@ -225,11 +258,11 @@ def test_ray_tells_in_a_line_why_it_cannot_work(on_ray, finish, tmp_path):
 
     (tmp_path / "scenelabel-99.dist-info").mkdir()
     (tmp_path / "scenelabel-99.dist-info/METADATA").write_text("Name: scenelabel\nVersion: 99\n")
-    line = refusal(on_ray(tmp_path / "out", PYTHONPATH=str(tmp_path)))
+    line = refusal(on_ray(tmp_path / "out", path=tmp_path))
     assert line.endswith("install 99 on every node")
 
     (tmp_path / "ray.py").write_text("raise ModuleNotFoundError(name='ray')")
-    line = refusal(on_ray(tmp_path / "out", PYTHONPATH=str(tmp_path)))
+    line = refusal(on_ray(tmp_path / "out", path=tmp_path))
     assert line.endswith("install scenelabel's ray extra")
     assert not (tmp_path / "out").exists()
 
