@@ -4,6 +4,7 @@ import errno
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
@@ -32,6 +33,10 @@ CONNECT_SECONDS, SILENCE_SECONDS = 10, 5
 LIMITS = {"max_pixels": str(MAX_PIXELS)}
 TRANSPORT_PACKETS = (188, 192, 204)  # bytes: a whole MPEG-TS file is a multiple of one
 DURATION_SLACK = 0.5  # seconds by which a header's duration may be out
+NO_RANGES = (
+    "its index comes last, and the server takes no Range requests: "
+    "download it, or remux it with -movflags faststart"
+)
 
 _log_lock = threading.Lock()
 
@@ -54,6 +59,7 @@ class Container:
         self.endless = isinstance(path, Address) and (self.kind == "mpjpeg" or not self._file.size)
         try:
             self.stream = self._main_stream(path)
+            self._early = self._first_served() if isinstance(path, Address) else []
         except InputError as error:
             self._file.close()
             raise UnreachableError(error) if self.endless else error from None
@@ -72,7 +78,7 @@ class Container:
 
     def packets(self) -> Iterator[av.Packet]:
         """The video's packets, or DamageError where any are lost."""
-        demuxed, count, reached, last = self._file.demux(), 0, 0.0, None
+        demuxed, count, reached, last = chain(self._early, self._file.demux()), 0, 0.0, None
         while (packet := self._next(demuxed)) is not None:
             if packet.pts is not None:
                 reached = max(
@@ -134,6 +140,16 @@ class Container:
         if isinstance(path, Address) and path.size not in (None, size):
             raise InputError(f"{path} cannot give {path.size}: its nearest size is {size}")
         return stream
+
+    def _first_served(self) -> list[av.Packet]:
+        """An indexed MP4's first packet. Opening has read past it if the index comes last."""
+        if self.kind != "mov" or not self.stream.frames:
+            return []
+        try:
+            return list(islice(self._file.demux(), 1))
+        except FFmpegError as error:
+            cause = "it fell silent" if isinstance(error, ExitError) else NO_RANGES
+        raise InputError(f"cannot read {self._path}: {cause}")
 
     def _is_cut_off(self, count: int, reached: float, last: av.Packet | None) -> bool:
         """Whether the file promises more than `count` packets, to `last`, in `reached` seconds."""

@@ -17,10 +17,12 @@ from .clock import Clock
 from .container import LIMITS, Container, DamageError
 from .convert import Converter
 from .decoded import FPS, Decoded, check_size, numbered
+from .hevc import ending_whole
 from .keys import packets_from
 from .selection import Selection
 
 REORDER = 32  # frames: no codec shows one further than this from where it is stored
+UNMEASURED = ("hevc", "mpegts", "mpeg")  # containers that need not state a frame's length
 
 Timed = tuple[Decoded | None, float, float]  # a frame, or None if skipped; its time and duration
 
@@ -97,9 +99,6 @@ class Video:
                         check_size(f"frame {number} of {self._path}", *decoded.pixels.shown)
                     yield decoded, time, duration
             except (DamageError, FFmpegError) as error:
-                if number < 0 and container.kind == "mov" and isinstance(self._path, Address):
-                    cause = "it is damaged, or its index comes last and the server cannot seek"
-                    raise InputError(f"cannot read {self._path}: {cause}") from error
                 cause = error.strerror if isinstance(error, FFmpegError) else error
                 where = f"after frame {number}" if number >= 0 else "before the first frame"
                 raise InputError(f"{self._path} is damaged {where}: {cause}") from error
@@ -115,11 +114,12 @@ def _near_start(
     container: Container, clock: Clock, selection: Selection
 ) -> tuple[int, Iterator[av.Packet]]:
     """How many frames need only be counted, and the packets from the key frame after them."""
-    if selection.key:
-        return selection.key.number, packets_from(container, selection.key)
-    packets = container.packets()
-    if not _is_plain(container):
-        return 0, packets
+    key = selection.key
+    packets = packets_from(container, key) if key else container.packets()
+    if container.kind in UNMEASURED and container.stream.codec_context.name == "hevc":
+        packets = ending_whole(packets)
+    if key or not _is_plain(container):
+        return key.number if key else 0, packets
     passed, held, key_stamp = 0, [], 0
     for packet in packets:
         held.append(packet)

@@ -45,6 +45,27 @@ def test_a_cut_off_file_without_an_index(film, footage, name, codec):
         list(open_source(path))
 
 
+@pytest.mark.parametrize("tools", ["bframes=0", "keyint=4:scenecut=0", "hash=1:aud=1"])
+def test_a_bare_hevc_stream_may_end_between_frames_but_not_within_one(film, footage, tools):
+    path = film(footage(8), "clip.hevc", "libx265", options={"x265-params": f"qp=10:{tools}"})
+    data = path.read_bytes()
+    for count, (position, size) in enumerate(packet_places(path), 1):
+        path.write_bytes(data[: position + size])
+        assert len(list(open_source(path))) == count
+        if count > 1:
+            path.write_bytes(data[: position + size // 2])
+            frames, cause = outcome(path)
+            assert len(frames) < count and "damaged" in cause
+
+
+def test_hevc_in_a_transport_stream_that_is_cut_between_its_packets(film, footage):
+    path = film(footage(8), "clip.ts", "libx265", options={"x265-params": "qp=4:bframes=0"})
+    assert len(list(open_source(path))) == 8
+    path.write_bytes(path.read_bytes()[: packet_places(path)[5][0] + 188])
+    with pytest.raises(InputError, match="damaged after frame 4: the file is cut off"):
+        list(open_source(path))
+
+
 def test_frames_before_the_damage_are_kept(film, footage):
     path = film(footage(20), options={"bf": "0"}, **KINDS["mp4"])
     path.write_bytes(path.read_bytes()[: packet_places(path)[12][0] + 3])
