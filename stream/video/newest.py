@@ -52,14 +52,18 @@ class Newest:
 def paced(frames: Iterable[Decoded], began: float | None = None) -> Iterator[Decoded | Waiting]:
     """A file as if it were live. It plays from the first request, or has played since `began`."""
 
-    def play(began: float | None) -> Iterator[Decoded]:
-        joined = time.monotonic()
+    def play(began: float) -> Iterator[Decoded]:
         for decoded in frames:
-            if began is None:
-                began = (joined := time.monotonic()) - decoded.time
             due = began + decoded.time
             if due + decoded.duration > joined:
                 time.sleep(max(due - time.monotonic(), 0))
                 yield replace(decoded, arrived=due)
 
-    yield from Newest(play(began))
+    frames = iter(frames)
+    # Skipped frames are counted from the first that is taken, so that one must not be missed.
+    first = next(frames, None) if began is None else None
+    joined = time.monotonic()
+    rest = Newest(play(joined - first.time if first else began or 0))
+    if first:
+        yield replace(first, arrived=joined)
+    yield from rest

@@ -6,6 +6,7 @@ import traceback
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice, pairwise
+from unittest.mock import Mock
 
 import av
 import numpy as np
@@ -17,6 +18,7 @@ from scenelabel.nodes.job import Clip
 from scenelabel.stream.control import Waiting
 from scenelabel.stream.errors import InputError
 from scenelabel.stream.seam import Seam
+from scenelabel.stream.video import live
 from scenelabel.stream.video.address import address_of
 from scenelabel.stream.video.decoded import Decoded
 
@@ -47,14 +49,21 @@ def clip(tmp_path_factory):
 
 
 @pytest.fixture
-def server(clip):
-    """Serves the clip, and an MJPEG camera that hangs up, shows a file, then comes back larger."""
+def server(clip, tmp_path):
+    """Serves the clip, and an MJPEG camera that hangs up, shows a file, then comes back larger.
+
+    /length and /no-length are the test's own clip.mp4. It ignores Range.
+    """
     sizes = [(64, 48), None, (96, 64)]
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             with suppress(OSError):
-                if self.path == "/clip.mp4" or (sizes[:1] == [None] and not sizes.pop(0)):
+                if self.path.endswith("length"):
+                    data = (tmp_path / "clip.mp4").read_bytes()
+                    self.answer("Content-Length" if self.path == "/length" else "Age", len(data))
+                    self.wfile.write(data)
+                elif self.path == "/clip.mp4" or (sizes[:1] == [None] and not sizes.pop(0)):
                     self.answer("Content-Length", clip.stat().st_size)
                     self.wfile.write(clip.read_bytes())
                 elif self.path == "/camera" and sizes:
@@ -98,15 +107,42 @@ def test_a_paced_file_gives_its_newest_frame_once(served, clip, server):
     assert time.monotonic() >= frames[-1].arrived
 
 
-def test_a_lost_stream_comes_back_with_no_black_or_repeated_frame(server):
-    frames, causes = [], set()
-    for item in open_feed(Clip(f"http://me:secret@{server}/camera"))[0]:
+def test_a_paced_file_begins_at_its_first_frame_however_late_that_is_taken(clip, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", threading.Thread.run)
+    feed, _ = open_feed(Clip(str(clip), paced=True, end=0.05))
+    assert [frame.number for frame in frames_of(feed)] == [0, 4]
+
+
+@pytest.mark.parametrize("told", ["length", "no-length"])
+def test_an_index_that_the_server_cannot_seek_past_is_named(told, film, server):
+    noise = np.random.default_rng(0).integers(0, 256, (30, 128, 128, 3), np.uint8)
+    film(list(noise), options={"qp": "0", "preset": "ultrafast"})
+    with pytest.raises(InputError, match="its index comes last, and the server takes no Range"):
+        open_feed(Clip(f"http://{server}/{told}"))
+
+
+def test_a_served_file_that_is_cut_off_is_not_blamed_on_its_index(clip, server, tmp_path):
+    with av.open(clip) as container:
+        first = next(container.demux())
+    (tmp_path / "clip.mp4").write_bytes(clip.read_bytes()[: first.pos + first.size // 2])
+    with pytest.raises(InputError, match="damaged before the first frame"):
+        open_feed(Clip(f"http://{server}/length"))
+
+
+def test_a_lost_stream_comes_back_with_no_black_or_repeated_frame(server, monkeypatch):
+    monkeypatch.setattr(live, "FIRST_PAUSE", 0.02)
+    frames, causes, feed = [], set(), open_feed(Clip(f"http://me:secret@{server}/camera"))[0]
+    for item in feed:
         if isinstance(item, Waiting):
             causes.add(item.cause)
             if "404" in item.cause:
                 break
         else:
             frames.append(item)
+    # Or its thread would go on calling that port, and FFmpeg, during the other tests.
+    monkeypatch.setattr(live, "Container", Mock(side_effect=EOFError))
+    with pytest.raises(EOFError):
+        list(feed)
     assert (frames[0].number, frames[0].time) == (0, 0)
     assert all(a.number < b.number and a.time < b.time for a, b in pairwise(frames))
     seen = [(frame.pixels.size, frame.pixels.planes[0].mean()) for frame in frames]
