@@ -103,7 +103,7 @@ def _settings(arguments: Namespace, recording: Recording) -> dict[str, Any]:
         if arguments.device == "cpu" and node in MODELS
         if isinstance(table, dict) and table.get("device") == "cuda"
     }
-    return moved | options.settings_from(arguments)
+    return moved | options.settings_from(arguments, recording.header.settings)
 
 
 def _watch(recording: Recording, plan: Plan, arguments: Namespace) -> None:

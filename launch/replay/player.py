@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...nodes.graph import PUBLISHERS
@@ -18,7 +19,7 @@ from ...stream.messages import Frame
 from ...stream.parcels import select, topic
 from ...stream.recording.footage import checksum
 from ...stream.recording.reader import Entry, Recording
-from ...stream.recording.schema import SCENE, UPSTREAM, Standing
+from ...stream.recording.schema import SCENE, UPSTREAM
 from ...stream.seam import Seam
 from ..errors import RunError
 from ..plan import Plan
@@ -39,7 +40,6 @@ class Player:
     def __init__(self, recording: Recording, plan: Plan, listens: tuple[str, ...]) -> None:
         self.recording, self._model = recording, plan.model
         self.rerun = [node for node in MODELS if node in plan.choices]
-        self.settings: dict[str, dict[str, Any]] = {}  # in full, of the stages that are rerun
         self.spent = defaultdict[str, float](float)  # CPU seconds by node
         self.inexact = 0  # frames that are not what the recorded models saw
         reader, stages = plan.choices[READER], [plan.choices[node] for node in self.rerun]
@@ -55,6 +55,11 @@ class Player:
         decodes = "frame" in wanted or any(map(reader.settings.get, ("pictures", "record")))
         self._choices = [reader, *stages] if decodes else []
 
+    @property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """In full, of the stages that are rerun."""
+        return {node: worker.settings for node, worker in self._workers.items() if self.rerun}
+
     def play(self, start: float = 0) -> Iterator[Played]:
         """The frames from `start` seconds on."""
         begin = start - WARM_UP if self.rerun else start
@@ -62,11 +67,14 @@ class Player:
             frames = self.recording.decoded(begin)
         else:
             frames = ((entry, None) for entry in self.recording.entries(begin))
-        epoch, workers = None, {}
+        epoch, workers = None, self._workers
         began, self._cpu = time.monotonic(), time.thread_time()
         for entry, decoded in frames:
             if entry.standing.epoch != epoch:
-                epoch, workers = entry.standing.epoch, self._fresh_workers(entry.standing)
+                epoch = entry.standing.epoch
+                for worker in workers.values():
+                    worker.forget()
+                    worker.resume(Seam(entry.standing.tracks))
             messages = {"decoded": decoded, "picture": entry.picture}
             messages |= self.recording.messages(entry, self._reused)
             for choice in self._choices:
@@ -82,15 +90,12 @@ class Player:
             for worker in workers.values():
                 worker.close()
 
-    def _fresh_workers(self, standing: Standing) -> dict[str, Worker]:
+    @cached_property
+    def _workers(self) -> dict[str, Worker]:
         workers = {}
         for choice in self._choices:
             with as_node(choice.node):
-                worker = workers[choice.node] = Worker(choice, self._model)
-                worker.resume(Seam(standing.tracks))
-            if self.rerun:
-                self.settings[choice.node] = worker.settings
-        self._cpu = time.thread_time()
+                workers[choice.node] = Worker(choice, self._model)
         return workers
 
     def _compare(self, entry: Entry, frame: Frame) -> None:
