@@ -18,6 +18,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from string import Template
 
 import numpy as np
 
@@ -30,25 +31,17 @@ RATE = 30
 MOST_MS, MOST_SKIPPED, MOST_GROWTH_MS = 150, 0.10, 1000 / RATE
 FFMPEG = ["ffmpeg", "-nostdin", "-v", "error"]
 CAMERA = f"-an -s 1280x720 -r {RATE} -pix_fmt yuv420p -c:v libx264 -bf 0 -g {RATE} -b:v 4M"
-SERVER = """
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: no
-hls: no
-webrtc: no
-srt: no
-paths:
-  camera:
-"""
+SERVER = Template(Path(__file__).with_name("mediamtx.yml").read_text())
 
 
 @contextmanager
 def served(video: Path, scratch: Path) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    url, clip, log = f"rtsp://127.0.0.1:{port}/camera", scratch / "camera.mp4", scratch / "log"
+    url = f"rtsp://me:benchmark@127.0.0.1:{port}/camera"
+    clip, log = scratch / "camera.mp4", scratch / "log"
     subprocess.run([*FFMPEG, "-t", "60", "-i", video, *CAMERA.split(), clip], check=True)
-    (scratch / "mediamtx.yml").write_text(SERVER.format(port=port))
+    (scratch / "mediamtx.yml").write_text(SERVER.substitute(port=port, password="benchmark"))
     play = [*FFMPEG, "-re", "-stream_loop", "-1", "-i", str(clip), "-c", "copy", "-f", "rtsp"]
     with ExitStack() as stack, log.open("w") as file:
         for command, sign in [

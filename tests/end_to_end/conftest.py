@@ -13,6 +13,21 @@ from PIL import Image
 from scenelabel.models.datasets.street import Street
 
 PATIENCE = 280  # seconds: the first run compiles every kernel
+STALL = """
+if node == 'reader':
+    import os, time
+    from scenelabel.nodes.reader import Reader
+    def stall(self, decoded, step=Reader.step):
+        while decoded.number == {number} and not os.path.exists({until!r}):
+            time.sleep(0.01)
+        return step(self, decoded)
+    Reader.step = stall
+"""
+ENDLESS = """
+if node == 'reader':
+    from scenelabel.nodes.job import Clip
+    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)
+"""
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +53,8 @@ def finish():
     def finish(process, status=0):
         out, error = process.communicate(timeout=PATIENCE)
         assert process.returncode == status, error
-        return out, [line for line in error.splitlines() if not line.startswith("Compiling")]
+        lines = (error or "").splitlines()
+        return out, [line for line in lines if not line.startswith("Compiling")]
 
     return finish
 
@@ -85,6 +101,25 @@ def customised(tmp_path_factory):
     return customised
 
 
+@pytest.fixture(scope="session")
+def endless(customised):
+    """An environment in which a file never ends, as with a camera."""
+    return lambda code="": customised(ENDLESS + code)
+
+
+@pytest.fixture(scope="session")
+def stalled(customised):
+    """An environment in which a run cannot end before the test acts.
+
+    Its reader waits at the frame with this number, until a file appears if one is named.
+    """
+
+    def stalled(number, until=""):
+        return customised(STALL.format(number=number, until=str(until)))
+
+    return stalled
+
+
 class Watched:
     """A running command and its output folder."""
 
@@ -113,7 +148,7 @@ class Watched:
     def wait_for(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not condition():
-            assert self.launcher.poll() is None, self.launcher.communicate()
+            assert self.launcher.poll() is None or condition(), self.launcher.communicate()
             assert time.monotonic() < deadline
             time.sleep(0.03)
 

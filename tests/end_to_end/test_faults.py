@@ -20,6 +20,16 @@ if node not in "reader unary detector segmenter crf visualiser".split():
     from scenelabel.launch.pipeline import watch
     watch.PATIENCE, watch.SLOWDOWN, watch.FIRST_PATIENCE = 4, 0, 60
 """
+TELLING = """
+if node not in "reader unary detector segmenter crf visualiser".split():
+    import signal
+    def tell(number, handler, install=signal.signal):
+        earlier = install(number, handler)
+        if (number, handler) == (signal.SIGTERM, signal.default_int_handler):
+            print("taken", flush=True)
+        return earlier
+    signal.signal = tell
+"""
 
 slow = pytest.mark.integration
 
@@ -67,16 +77,14 @@ def written(run):
 
 
 @slow
+@pytest.mark.parametrize("run", [TELLING], ids=["telling"], indirect=True)
 def test_a_second_ctrl_c_does_not_wait_for_a_stuck_node(run, finish):
     run.nodes["crf"].suspend()
-    for attempt in range(10):  # signals merge if a busy launcher has not yet taken the first
-        os.killpg(run.launcher.pid, signal.SIGINT)
-        try:
-            run.launcher.wait(4 if attempt else 1)
-            break
-        except subprocess.TimeoutExpired:
-            pass
-    assert attempt > 0
+    os.killpg(run.launcher.pid, signal.SIGINT)
+    assert run.launcher.stdout.readline() == "taken\n"  # or the two signals could merge
+    with pytest.raises(subprocess.TimeoutExpired):
+        run.launcher.wait(1)
+    os.killpg(run.launcher.pid, signal.SIGINT)
     assert "Stopped after" in finish(run.launcher, 130)[0]
 
 
@@ -103,18 +111,19 @@ def test_no_node_outlives_a_killed_launcher(run, finish):
     assert written(run)
 
 
-def test_resuming_after_ctrl_c_and_a_kill(drive, watched, finish, tmp_path):
+def test_resuming_after_ctrl_c_and_a_kill(drive, watched, finish, stalled, tmp_path):
     words = ["--start", "0.5", "--every", "2", "--set", "reader.height=176", "--resume"]
-    run = watched(drive, tmp_path, *words)
+    run = watched(drive, tmp_path, *words, env=stalled(95, until=tmp_path / "go"))
     run.wait_for_lines(1)
     os.killpg(run.launcher.pid, signal.SIGINT)
+    (tmp_path / "go").touch()
     said, complaints = finish(run.launcher, 130)
     first = run.lines
     assert run.record["frames"] == len(first) == len(run.overlay_times)
     assert len(first) == len(list(tmp_path.glob("masks/*")))
     assert f"after {len(first)} frames" in said and complaints == ["scenelabel: interrupted"]
 
-    run = watched(drive, tmp_path, *words)
+    run = watched(drive, tmp_path, *words, env=stalled(255))
     run.wait_for_lines(len(first) + 20)
     run.nodes["visualiser"].kill()
     (complaint,) = finish(run.launcher, 1)[1]
@@ -167,7 +176,9 @@ def test_a_suspended_run_is_no_hang(run, finish):
 
 @slow
 @pytest.mark.parametrize("words", ["--save masks", "--save video", "--save objects --live"])
-def test_a_full_disk_ends_the_run_and_leaves_whole_files(words, drive, watched, finish, tmp_path):
+def test_a_full_disk_ends_the_run_and_leaves_whole_files(
+    words, drive, watched, finish, endless, tmp_path
+):
     """In a mount namespace of its own, where a small tmpfs needs no privilege."""
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("no user namespaces")
@@ -175,7 +186,7 @@ def test_a_full_disk_ends_the_run_and_leaves_whole_files(words, drive, watched, 
     size = "400k" if "video" in words else "40k"
     script = f'mount -t tmpfs -o size={size} x disk; "$@"; s=$?; cp -r disk/out .; exit $s'
     before = ["unshare", "-rm", "sh", "-c", script, "sh"]
-    run = watched(drive, "disk/out", *words.split(), before=before, cwd=tmp_path)
+    run = watched(drive, "disk/out", *words.split(), before=before, cwd=tmp_path, env=endless())
     (complaint,) = finish(run.launcher, 1)[1]
     assert "No space left" in complaint
     run.out = tmp_path / "out"

@@ -1,11 +1,14 @@
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import time
-from itertools import pairwise
+from itertools import groupby, pairwise
+from pathlib import Path
+from string import Template
 
 import pytest
 from PIL import Image
@@ -14,21 +17,9 @@ from scenelabel.launch.api import InputError, label_source, subscribe
 from scenelabel.stream.recording.reader import Recording
 
 PASSWORD = "hunter2-secret"
+OUTAGE = 3  # seconds
 SMALL = ("--set", "reader.height=176")
-SERVER = """
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: no
-hls: no
-webrtc: no
-srt: no
-authInternalUsers:
-- user: me
-  pass: {password}
-  permissions: [{{action: publish}}, {{action: read}}]
-paths:
-  camera:
-"""
+SERVER = Template((Path(__file__).parents[2] / "benchmarks/mediamtx.yml").read_text())
 
 
 def tracks(lines):
@@ -45,28 +36,31 @@ def check_counts(run):
 
 
 def test_a_slow_live_run_skips_restarts_publishes_and_replays(
-    drive, watched, start, finish, customised, tmp_path
+    drive, watched, start, finish, endless, tmp_path
 ):
     """The visualiser is the slow one, so it is in the middle of a frame when the CRF dies."""
-    env = customised(
+    env = endless(
         "if node == 'visualiser':\n"
         "    import time\n"
         "    from scenelabel.nodes.visualiser import Visualiser\n"
         "    step = Visualiser.step\n"
         "    Visualiser.step = lambda *a, **k: time.sleep(0.25) or step(*a, **k)\n"
-        "if node == 'reader':  # a camera never ends\n"
-        "    from scenelabel.nodes.job import Clip\n"
-        "    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)\n"
+        "if node == 'crf':  # its successor waits until the test has seen where the first ended\n"
+        "    import os, time\n"
+        "    while os.path.exists('wait'): time.sleep(0.01)\n"
     )
     name, save = f"test-{os.getpid()}", ("--save", "video,masks,objects,recording")
-    run = watched(drive, tmp_path / "live", "--live", "--publish", name, *save, *SMALL, env=env)
+    words = ("--live", "--publish", name, *save, *SMALL)
+    run = watched(drive, tmp_path / "live", *words, env=env, cwd=tmp_path)
     results = subscribe(name, wait=280)
     seen = next(results)
     run.wait_for_lines(4)
     nodes = run.nodes
+    (tmp_path / "wait").touch()
     nodes["crf"].kill()
     run.wait_for(lambda: not nodes["visualiser"].is_running())
     before = run.lines
+    (tmp_path / "wait").unlink()
     run.wait_for_lines(len(before) + 3)
     os.killpg(run.launcher.pid, signal.SIGINT)
     said, (notice,) = finish(run.launcher)
@@ -107,7 +101,7 @@ class Camera:
             self.port = probe.getsockname()[1]
         self.url = f"rtsp://me:{PASSWORD}@127.0.0.1:{self.port}/camera"
         self._video, self._folder, self._children = video, folder, []
-        text = SERVER.format(port=self.port, password=PASSWORD)
+        text = SERVER.substitute(port=self.port, password=PASSWORD)
         (folder / "mediamtx.yml").write_text(text)
 
     def on(self, size):
@@ -153,39 +147,40 @@ def camera(drive, tmp_path_factory):
 
 @pytest.mark.integration
 def test_rtsp_comes_back_at_another_size_and_keeps_its_password(camera, watched, finish, tmp_path):
-    run = watched(camera.url, tmp_path, "--save", "video,masks,objects", *SMALL)
+    def cut():
+        losses = log.read_text().count("Reconnecting:")
+        camera.off()
+        run.wait_for(lambda: log.read_text().count("Reconnecting:") > losses)
+
+    log = tmp_path / "log"
+    with log.open("w") as file:
+        run = watched(camera.url, tmp_path, "--save", "video,masks,objects", *SMALL, stderr=file)
     run.wait_for_lines(10)
     nodes = run.nodes
     assert PASSWORD not in str([(node.cmdline(), node.environ()) for node in nodes.values()])
-    camera.off()
-    time.sleep(2)
-    lost = len(run.lines)
+    cut()
     nodes["reader"].kill()  # a restart must wait for the stream too
-    time.sleep(3)
+    run.wait_for(lambda: not nodes["visualiser"].is_running())
+    lost = len(run.lines)
+    time.sleep(OUTAGE)
     assert len(run.lines) == lost
-    camera.on("256x192")
-    run.wait_for_lines(lost + 10)
-    camera.off()
-    time.sleep(2)
-    again = len(run.lines)
-    camera.on("320x180")
-    run.wait_for_lines(again + 10)
-    camera.off()
-    time.sleep(1)
+    for size in ("256x192", "320x180"):
+        count = len(run.lines)
+        camera.on(size)
+        run.wait_for_lines(count + 10)
+        cut()
     os.killpg(run.launcher.pid, signal.SIGINT)  # with no frame coming
-    said, notices = finish(run.launcher)
+    said, _ = finish(run.launcher)
 
     check_counts(run)
-    assert run.lines[lost]["time"] - run.lines[lost - 1]["time"] > 5
+    assert run.lines[lost]["time"] - run.lines[lost - 1]["time"] > OUTAGE
     sizes = [Image.open(path).size for path in sorted(tmp_path.glob("masks/*"))]
-    assert sizes[: again + 1] == [(320, 180)] * lost + [(256, 192)] * (again - lost) + [(320, 180)]
-    assert [notice.split()[0] for notice in notices][:3] == [
-        "Reconnecting:",
-        "Restarting,",
-        "Reconnected.",
-    ]
+    assert [size for size, _ in groupby(sizes)] == [(320, 180), (256, 192), (320, 180)]
+    assert sizes.index((256, 192)) == lost
+    notices = re.findall(r"^(?!Compiling)\S+", log.read_text(), re.MULTILINE)
+    assert notices[:3] == ["Reconnecting:", "Restarting,", "Reconnected."]
     files = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
-    assert PASSWORD not in said + str(notices) and PASSWORD.encode() not in files
+    assert PASSWORD not in said and PASSWORD.encode() not in files  # the log is one of them
 
 
 @pytest.mark.integration
@@ -193,7 +188,6 @@ def test_an_rtsp_recording_is_relabelled_the_same(camera, watched, start, finish
     run = watched(camera.url, tmp_path / "live", "--save", "objects,recording", *SMALL)
     run.wait_for_lines(20)
     camera.off()
-    time.sleep(1)
     lost = len(run.lines)
     camera.on("256x192")
     run.wait_for_lines(lost + 20)

@@ -22,20 +22,6 @@ from scenelabel.stream.video.source import open_source
 
 HEIGHT = 176
 SMALL = ("--set", f"reader.height={HEIGHT}")
-ENDLESS = """
-if node == 'reader':  # as a camera is
-    from scenelabel.nodes.job import Clip
-    Clip.__post_init__ = lambda self: vars(self).update(loop_to=10**9)
-"""
-STALLED = """
-if node == 'reader':  # so that the run cannot end before the test acts
-    import time
-    from scenelabel.nodes.reader import Reader
-    def stall(self, decoded, step=Reader.step):
-        time.sleep(999 * (decoded.number == 60))
-        return step(self, decoded)
-    Reader.step = stall
-"""
 CAPTURE = """
 import socket, sys
 with socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3)) as tap:
@@ -162,10 +148,10 @@ def test_results_equal_local_ones(drive, preset, serve, watched, finish, tmp_pat
 
 @slow
 def test_a_station_serves_run_after_run_and_one_at_a_time(
-    drive, preset, serve, watched, customised, finish, tmp_path
+    drive, preset, serve, watched, stalled, finish, tmp_path
 ):
     far = preset(**dict.fromkeys(GRAPH, loopback()))
-    station = serve("crf", far, "--source", drive, "--out", tmp_path, env=customised(STALLED))
+    station = serve("crf", far, "--source", drive, "--out", tmp_path, env=stalled(60))
     run = watched(drive, tmp_path / "a", "--preset", far, *SMALL)
     run.wait_for_lines(1)
     nodes = psutil.Process(station.pid).children()
@@ -193,7 +179,7 @@ def test_a_station_serves_run_after_run_and_one_at_a_time(
 
 @slow
 def test_a_file_run_ends_at_a_cut_and_resumes_and_nothing_crosses_in_clear(
-    hosts, drive, preset, serve, watched, finish, customised, tmp_path
+    hosts, drive, preset, serve, watched, finish, stalled, tmp_path
 ):
     _, frame = Reader(Reader.Settings(height=HEIGHT), None).step(next(iter(open_source(drive))))
     sent, captured = pack(frame.image).data, tmp_path / "packets"
@@ -204,8 +190,7 @@ def test_a_file_run_ends_at_a_cut_and_resumes_and_nothing_crosses_in_clear(
     with subprocess.Popen(capture, stdout=subprocess.PIPE) as tap:
         try:
             tap.stdout.readline()
-            stalled = customised(STALLED)
-            run = watched(drive, tmp_path / "run", *words, before=hosts.near, env=stalled)
+            run = watched(drive, tmp_path / "run", *words, before=hosts.near, env=stalled(60))
             run.wait_for_lines(30)
             run.wait_for(lambda: captured.stat().st_size > 20 * len(sent))
             hosts.link("down")
@@ -233,11 +218,11 @@ def test_a_file_run_ends_at_a_cut_and_resumes_and_nothing_crosses_in_clear(
 @slow
 @pytest.mark.parametrize("nodes", [["reader"], ["reader", "visualiser"]], ids="+".join)
 def test_a_live_run_outlasts_a_cut(
-    nodes, hosts, drive, preset, serve, watched, finish, customised, tmp_path
+    nodes, hosts, drive, preset, serve, watched, finish, endless, tmp_path
 ):
     far = preset(**dict.fromkeys(nodes, hosts.ADDRESS))
     offer = ["--source", drive, *(["--out", tmp_path] if "visualiser" in nodes else [])]
-    station = serve("reader", far, *offer, before=hosts.far, env=customised(ENDLESS))
+    station = serve("reader", far, *offer, before=hosts.far, env=endless())
     run = watched(drive, tmp_path / "run", "--live", "--preset", far, *SMALL, before=hosts.near)
     run.wait_for_lines(10)
     hosts.link("down")
