@@ -43,8 +43,6 @@ def run(arguments: Namespace) -> None:
     if arguments.out or arguments.save or resume or not arguments.view:
         out = Path(arguments.out or f"{_short_name(clip)}-labelled")
         folder_for(plan, out).refuse_early(overwrite or resume, resumable=not clip.live)
-    if resume and names.is_recorded(outputs):
-        raise InputError("a recording cannot be resumed: label again, with --overwrite")
     lingers = out is None and not clip.live  # the page is the only result, and may come too soon
     with audience_from(arguments, plan, clip.title, lingers=lingers) as audience:
         label(plan, clip, clip.title, out, outputs, overwrite, resume, audience)
@@ -87,7 +85,9 @@ def label(
             folder.claim(overwrite, source, reopened=earlier is not None)
             run_file = stack.enter_context(runfile.RunFile(folder.write, describe))
             if recorder:
-                stack.enter_context(recorder.open(folder.path, describe(), pipeline))
+                stack.enter_context(
+                    recorder.open(folder.path, describe(), pipeline, pipeline.labelled)
+                )
 
         def describe() -> Run:
             counts = {name: getattr(pipeline, name) for name in _COUNTS}
@@ -106,7 +106,7 @@ def label(
                         run_file.renew()
             except KeyboardInterrupt:
                 where = f", which are in {folder}" if folder else ""
-                resumable = out and title != STREET and not (clip.live or recorder)
+                resumable = out and title != STREET and not clip.live
                 hint = " Continue with --resume." if resumable else ""
                 print(f"Stopped after {pipeline.labelled} frames{where}.{hint}")
                 raise

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from ..errors import InputError
+from ..recording.errors import EmptyError
 from ..seam import WARM_UP, Seam, track_bound
 from . import names
 from .folder import Run, is_ours
@@ -32,7 +34,9 @@ def find_seam(folder: Path, earlier: Run, outputs: tuple[str, ...]) -> Seam:
     """After the last frame that every output holds whole."""
     kept = min(_frames_in(folder / names.ENTRIES[output]) for output in outputs)
     unseen = kept - earlier.frames + WARM_UP if kept > earlier.frames else 0
-    return Seam(track_bound(earlier.last_track, unseen), kept, min(kept, WARM_UP))
+    # A rerun could not repeat a warm-up, since a recording holds only the messages that counted.
+    warm_up = 0 if names.is_recorded(outputs) else min(kept, WARM_UP)
+    return Seam(track_bound(earlier.last_track, unseen), kept, warm_up)
 
 
 def refuse_changes(folder: Path, earlier: Run, now: Run) -> None:
@@ -90,6 +94,12 @@ def _frames_in(path: Path) -> int:
         from .overlay import whole_packets
 
         return sum(1 for _ in whole_packets(path))
+    if path.name == names.RECORDING:
+        from ..recording.reader import Recording
+
+        with suppress(EmptyError), Recording(path) as recording:
+            return recording.frames
+        return 0
     if path.name == names.OBJECTS:
         with path.open("rb") as file:
             return sum(line.endswith(b"\n") for line in file)

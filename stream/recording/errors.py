@@ -12,6 +12,10 @@ class MalformedError(Exception):
     """Its text says what is wrong with the recording."""
 
 
+class EmptyError(InputError):
+    """The run ended before its recording held a frame."""
+
+
 def require(condition: object, otherwise: str) -> None:
     if not condition:
         raise MalformedError(otherwise)

@@ -18,7 +18,7 @@ from ..video.decoded import MAX_PIXELS, Decoded, check_size
 from . import schema
 from .chunks import Chunks, is_recording
 from .decoding import with_pixels
-from .errors import reading, require
+from .errors import EmptyError, reading, require
 from .tape import LEAD
 from .translate import Restorer
 
@@ -58,7 +58,7 @@ class Recording:
             self.header, self.ending = self._header(), self._ending()
             self._filled = self._chunks.found[1 : -1 if self.ending else None]
             if not self._filled:
-                raise InputError(f"{path} is incomplete: it holds no frames")
+                raise EmptyError(f"{path} is incomplete: it holds no frames")
             self.first, last = self._entries(0)[0], self._entries(len(self._filled) - 1)[-1]
             self.start, self.end = self.first.footage.time, last.footage.time
             self.frames, self.dropped = last.index + 1, (self.ending or last.standing).dropped

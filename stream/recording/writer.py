@@ -2,14 +2,15 @@
 
 import io
 import time
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from mcap.writer import CompressionType, IndexType, Writer
 
-from ..outputs.files import writing
+from ..outputs.files import whole, writing
 from .schema import (
     ENDING,
     FOOTAGE,
@@ -24,16 +25,43 @@ from .schema import (
 )
 from .translate import store
 
+if TYPE_CHECKING:
+    from .reader import Entry
+
 CHUNK_SECONDS = 1.0  # by the clock or of the source, whichever passes first
 CHUNK_BYTES = 4 << 20
 
 
 class Recorder:
-    def __init__(self, path: Path, header: Header) -> None:
+    """It begins with a copy of the `kept` frames. Only then does it replace a file at `path`."""
+
+    def __init__(self, path: Path, header: Header, kept: Iterable["Entry"] = ()) -> None:
         self._path = path
         self._topics = (*UPSTREAM, SCENE) if header.upstream else (SCENE,)
-        with writing(path):
-            self._file = _WholeWrites(path)
+        with whole(path) as partial:
+            self._file = _WholeWrites(partial)
+            self._start(header)
+            for entry in kept:
+                self._add_frame(entry.footage.time, entry.stored)
+            self._flush()
+
+    def write(self, parts: dict[str, Any], standing: Standing) -> None:
+        """Add a frame, from its picture's `time` and `footage`, and its messages by topic."""
+        stored = {FOOTAGE: parts["footage"], STANDING: msgspec.msgpack.encode(standing)}
+        stored |= {topic: msgspec.msgpack.encode(store(parts[topic])) for topic in self._topics}
+        self._add_frame(parts["time"], stored)
+
+    def close(self, ending: Ending) -> None:
+        if self._file.closed:  # by a write that failed
+            return
+        self._flush()
+        self._add(ENDING, msgspec.json.encode(ending))
+        self._mcap.finish()
+        with writing(self._path):
+            self._file.flush()
+            self._file.close()
+
+    def _start(self, header: Header) -> None:
         # Arrays are compressed one by one, and chunks end only between frames.
         self._mcap = Writer(self._file, 1 << 62, CompressionType.NONE, IndexType.CHUNK)  # type: ignore
         self._mcap.start(PROFILE)
@@ -47,29 +75,16 @@ class Recorder:
         self._add(HEADER, msgspec.json.encode(header, enc_hook=str))
         self._flush()
 
-    def write(self, parts: dict[str, Any], standing: Standing) -> None:
-        """Add a frame, from its picture's `time` and `footage`, and its messages by topic."""
-        self._time = max(parts["time"], self._time)
+    def _add_frame(self, seconds: float, stored: Mapping[str, bytes | memoryview]) -> None:
+        self._time = max(seconds, self._time)
         if not self._waiting:
             self._began = self._time
-        self._add(FOOTAGE, parts["footage"])
-        self._add(STANDING, msgspec.msgpack.encode(standing))
-        for topic in self._topics:
-            self._add(topic, msgspec.msgpack.encode(store(parts[topic])))
+        for topic in (FOOTAGE, STANDING, *self._topics):
+            self._add(topic, bytes(stored[topic]))
         self._index += 1
         age = max(time.monotonic() - self._flushed, self._time - self._began)
         if age >= CHUNK_SECONDS or self._waiting >= CHUNK_BYTES:
             self._flush()
-
-    def close(self, ending: Ending) -> None:
-        if self._file.closed:  # by a write that failed
-            return
-        self._flush()
-        self._add(ENDING, msgspec.json.encode(ending))
-        self._mcap.finish()
-        with writing(self._path):
-            self._file.flush()
-            self._file.close()
 
     def _add(self, topic: str, data: bytes) -> None:
         stamp = round(self._time * 1e9)

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from scenelabel.launch.api import subscribe
+from scenelabel.stream.recording.reader import Recording
 
 SMALL = ("--set", "reader.height=176")
 
@@ -69,9 +70,11 @@ def test_images_are_relabelled_the_same(street, start, finish, tmp_path):
 
 
 @pytest.mark.integration
-def test_a_killed_run_leaves_a_recording_that_says_so(drive, watched, start, finish, tmp_path):
+def test_a_killed_run_leaves_a_recording_that_says_so(
+    drive, watched, start, finish, stalled, tmp_path
+):
     save = ("--save", "objects,recording")
-    run = watched(drive, tmp_path / "killed", *save, *SMALL)
+    run = watched(drive, tmp_path / "killed", *save, *SMALL, env=stalled(200))
     run.wait_for_lines(100)
     os.kill(run.launcher.pid, signal.SIGKILL)
     run.launcher.communicate()
@@ -82,5 +85,25 @@ def test_a_killed_run_leaves_a_recording_that_says_so(drive, watched, start, fin
     assert "incomplete" in line and not record_of(out)["complete"]
     assert lines == run.lines[: len(lines)] and run.lines[-1]["time"] - lines[-1]["time"] < 2
 
-    _, [line] = finish(start("label", drive, "--out", run.out, "--resume", *save, *SMALL), 2)
-    assert "cannot be resumed" in line
+
+@pytest.mark.integration
+def test_a_resumed_recording_replays_and_reruns_like_an_unbroken_one(
+    drive, watched, start, finish, stalled, tmp_path
+):
+    out, again = tmp_path / "run", tmp_path / "again"
+    words = ("--save", "masks,objects,messages", "--every", 2, "--resume", *SMALL)
+    for lines in (50, 100):
+        run = watched(drive, out, *words, env=stalled(2 * lines + 20))
+        run.wait_for_lines(lines)
+        run.launcher.kill()
+        finish(run.launcher, -signal.SIGKILL)
+    finish(watched(drive, out, *words).launcher)
+    assert [line["frame"] for line in run.lines] == list(range(0, 300, 2))
+    with Recording(out / "recording.mcap") as recording:
+        entries = list(recording.entries())
+    assert {entry.standing.epoch for entry in entries} == {0, 1, 2}
+    assert all(entry.footage.packets for entry in entries)
+    for first in ("visualiser", "crf", "reader"):
+        replay = start("replay", out, "--out", again, "--overwrite", "--from", first)
+        assert not finish(replay)[1]
+        assert results(again) == results(out) and record_of(again)["complete"]
