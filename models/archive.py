@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -16,6 +17,7 @@ MAX_BYTES = 1 << 28  # unpacked
 _DAMAGE = (
     *(OSError, EOFError, KeyError, ValueError, MemoryError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error),
+    *(SyntaxError, TokenError, TypeError),  # NumPy reads an array's header as Python
 )
 
 
