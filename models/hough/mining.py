@@ -48,8 +48,8 @@ def _fit(frames: list[Boxed], places: Places, seed: int, deadline: Deadline) -> 
                 chosen = [frames[index] for index in random.permutation(len(frames))[:FRAMES]]
                 most = min(MISTAKES, len(windows.figures)) // len(chosen) + 1
                 searched = allowed.share(0.5).within(chosen)
-                hard = _mistakes(search, searched, {thing: places[thing]}, most)
-                windows = Windows(np.stack([*windows.channels, *hard]), windows.figures)
+                if hard := _mistakes(search, searched, {thing: places[thing]}, most):
+                    windows = Windows(np.stack([*windows.channels, *hard]), windows.figures)
             trees += [_pruned(grow_tree(windows, random, PATCHES)) for _ in range(count)]
             forests[thing] = class_forest(trees[ROUNDS[0] if done else 0 :], windows.figures)
     return HoughSearch(Forest(forests), shapes)

@@ -96,6 +96,13 @@ def test_too_few_frames_are_refused_and_a_class_with_no_object_is_left_out():
     assert not hog.train(map(scene, range(6)), [9]).places
 
 
+def test_a_class_too_thin_for_a_forest_is_not_detected():
+    image, labels = scene(0).image, np.zeros((240, 120), np.uint8)
+    labels[100:160, 20:23] = SIGN
+    poles = [Boxed(image, labels, np.float32([[20, 100, 23, 160]]), np.uint8([SIGN]))] * 6
+    assert not len(hough.train(poles, [SIGN]).detect(image, UNSURE, 1e-9).boxes)
+
+
 def test_coco_boxes_reach_their_own_frame(tmp_path):
     file = tmp_path / "boxes.json"
     file.write_text(json.dumps([{"image_id": 3, "category_id": 1, "bbox": [8, 4, 8, 4]}]))
