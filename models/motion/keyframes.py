@@ -34,7 +34,9 @@ class KeyFrames:
     ) -> np.ndarray:
         """(H/8, W/8, features) float32 for this image."""
         # The shortest step, since a live run that skips frames has no time to spare.
-        self._period, self._last_time = min(self._period, time - self._last_time), time
+        if time > self._last_time:
+            self._period = min(self._period, time - self._last_time)
+        self._last_time = time
         if (
             flow is None
             or trust is None

@@ -38,6 +38,10 @@ def test_a_clock_that_stands_still_does_not_keep_old_features():
     assert key_numbers([(0, STILL, SURE)] * 3) == [0, 1, 2]
 
 
+def test_one_repeated_time_does_not_make_a_slow_source_a_fast_one():
+    assert key_numbers((n / 10, STILL, SURE) for n in (0, 1, 1, 2, 3)) == [0, 1, 2, 3, 4]
+
+
 def test_a_patch_that_the_flow_cannot_explain_gets_one_but_a_rim_does_not():
     patch, rim = SURE.copy(), SURE.copy()
     patch[:3, :3] = rim[4, :9] = 0
