@@ -122,7 +122,7 @@ class OwnNetwork:
 
     def _label_costs(self, ids: np.ndarray) -> np.ndarray:
         """A pixel of id 255 or below 0 favours no class, and is left to its neighbours."""
-        labels = np.where(ids < 0, UNLABELLED, ids)
+        labels = np.where(ids < 0, np.uint8(UNLABELLED), ids)  # typed, so that int8 widens
         strange = labels[(labels >= self._classes) & (labels != UNLABELLED)]
         if strange.size:
             lists = f"{CARD} lists {self._classes} classes, from 0"

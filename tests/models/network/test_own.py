@@ -30,6 +30,7 @@ CONSTANTS = {
 STEPS = {
     "float": ("Cast", [], {"to": FLOAT}),
     "half": ("Cast", [], {"to": HALF}),
+    "signed": ("Cast", [], {"to": TensorProto.INT8}),
     "batch": ("Unsqueeze", ["zero"], {}),
     "planar": ("Transpose", [], {"perm": [0, 3, 1, 2]}),
     "packed": ("Transpose", [], {"perm": [0, 2, 3, 1]}),
@@ -113,6 +114,7 @@ def test_scores_of_any_form_become_the_same_costs(model, steps, options, stride)
     ("steps", "options"),
     [
         ("argmax", {}),
+        ("argmax signed", {}),
         ("logits* argmax", {"lines": 'range = 1\nvalues = "labels"'}),
         ("argmax float", {"lines": 'range = 1\nvalues = "labels"'}),
         ("float planar argmax", {"lines": "", "kind": BYTE, "shape": (1, 64, 96, 3)}),
