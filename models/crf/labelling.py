@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-import cv2
 import msgspec
 import numpy as np
 
 from ...stream.messages import NAT, UNLABELLED, Detections, Figures
+from ..images import check_image, colour_planes
 from .contrast import potts_weights
 from .energy import Energy
 from .evidence import gather_evidence, label_probabilities
@@ -82,11 +82,9 @@ def build_energy(
     that names a class; the solver also starts from it there. `things` are the classes that pay the
     bias.
     """
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-        raise ValueError(f"the image must be (H, W, 3) uint8, not {image.shape} {image.dtype}")
+    check_image(image)
     height, width, _ = image.shape
-    planes = np.empty((3, height, width), np.uint8)
-    cv2.split(image, list(planes))
+    planes = colour_planes(image)
     if bias := round(weights.thing_bias * NAT):
         costs = costs.copy()
         costs[list(things)] = np.minimum(costs[list(things)], 255 - bias) + bias

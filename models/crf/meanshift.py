@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..images import check_image
 from ..jit import kernel
 
 TAPS = 2  # the window is sampled at this many points on each side of its centre, along each axis
@@ -26,8 +27,7 @@ def segmentations(
     image: np.ndarray, bandwidths: Sequence[Bandwidth] = BANDWIDTHS
 ) -> list[np.ndarray]:
     """For each bandwidth, (H, W) int32 ids from 0 of an RGB image's 4-connected segments."""
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-        raise ValueError(f"the image must be (H, W, 3) uint8, not {image.shape} {image.dtype}")
+    check_image(image)
     lab, found = cv2.cvtColor(image, cv2.COLOR_RGB2Lab), []
     for spatial, colour, smallest in bandwidths:
         if spatial < TAPS or spatial % TAPS or not colour > 0:

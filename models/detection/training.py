@@ -21,6 +21,7 @@ FEWEST_OBJECTS = 4  # for a class to be learned
 RUN, RUNS = 4, 6  # of every RUNS runs of RUN frames, one is kept for calibration
 FITTING = 0.8  # the share of the time that is not calibration's
 RIGHT, WRONG = 0.5, 0.3  # overlaps with an object
+RIDGE = 0.3  # the penalty on a calibration's weights
 
 
 class Example(Protocol):
@@ -108,11 +109,11 @@ def _calibrate(search: Search, frames: Iterable[Boxed], places: Places) -> dict[
     return {thing: logistic(table[:, :-1], table[:, -1]) for thing, table in tables.items()}
 
 
-def logistic(inputs: np.ndarray, truths: np.ndarray, ridge: float = 0.3) -> np.ndarray:
+def logistic(inputs: np.ndarray, truths: np.ndarray) -> np.ndarray:
     """Logistic regression by Newton's method: float32 weights for (n, k) inputs."""
     weights = np.zeros(inputs.shape[1])
     for _ in range(25):
         chance = sigmoid(inputs @ weights)
-        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + ridge * np.eye(len(weights))
-        weights -= np.linalg.solve(curvature, inputs.T @ (chance - truths) + ridge * weights)
+        curvature = (inputs.T * (chance * (1 - chance))) @ inputs + RIDGE * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, inputs.T @ (chance - truths) + RIDGE * weights)
     return weights.astype(np.float32)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from ..images import colour_planes
+
 HEIGHT = 240
 
 
@@ -21,9 +23,7 @@ def view(image: np.ndarray, region: np.ndarray, width: int, height: int) -> np.n
     rims = top - y1, y2 - top - inside.shape[0], left - x1, x2 - left - inside.shape[1]
     above, below, before, after = (max(rim, 0) for rim in rims)
     whole = cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)
-    planes = np.empty((3, height, width), np.uint8)
-    cv2.split(_resized(whole, width, height), list(planes))
-    return planes
+    return colour_planes(_resized(whole, width, height))
 
 
 def _resized(image: np.ndarray, width: int, height: int) -> np.ndarray:

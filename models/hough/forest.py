@@ -15,6 +15,7 @@ FORMAT = 1
 DEPTH = 15
 VOTES = 8  # the most that a leaf keeps
 MAX_TREES = 64
+TEST_RANGES = np.c_[[CHANNELS, *[PATCH] * 4]]  # of each row of `Tree.tests`
 
 _ACROSS = (np.arange(1 - BOX, BOX, 2) / BOX) ** 2
 # The mask of a class that no forest knows: 255 p(figure)
@@ -86,7 +87,7 @@ def _read_class(file: NpzFile, thing: int) -> ClassForest:
     nodes, votes = sizes.sum(0).tolist()
     figures = checked(file, f"{thing}.figures", np.uint8, (None, SIDE, SIDE // 8))
     by_node = [
-        checked(file, f"{thing}.tests", np.uint8, (5, nodes), np.c_[[CHANNELS, *[PATCH] * 4]]),
+        checked(file, f"{thing}.tests", np.uint8, (5, nodes), TEST_RANGES),
         checked(file, f"{thing}.thresholds", np.int16, (nodes,)),
         checked(file, f"{thing}.children", np.uint16, (nodes,)),
         checked(file, f"{thing}.shares", np.uint8, (nodes,)),

@@ -8,14 +8,12 @@ import numpy as np
 from ..jit import kernel
 from ..splits import JUDGES, best_split
 from .channels import CHANNELS
-from .forest import DEPTH, VOTES, Tree, pixel_offsets
+from .forest import DEPTH, TEST_RANGES, VOTES, Tree, pixel_offsets
 from .windows import CUT, PATCH
 
 MIN_PATCHES = 60  # a node with fewer is a leaf
 TESTS = 192  # tried at each node
 THRESHOLDS = 4  # tried for each test
-
-_TEST_RANGES = np.c_[[CHANNELS, *[PATCH] * 4]]
 
 
 class Windows(NamedTuple):
@@ -67,7 +65,7 @@ def _choose_split(
     if not by_entropy:
         judges = voters[:JUDGES]
         targets = judges[:, 1:].astype(np.int16)
-    tests = (random.random((5, TESTS)) * _TEST_RANGES).astype(np.uint8)
+    tests = (random.random((5, TESTS)) * TEST_RANGES).astype(np.uint8)
     responses = _responses(windows.channels.reshape(-1), judges, pixel_offsets(tests))
     thresholds = responses[random.integers(len(judges), size=THRESHOLDS)]
     row, test = best_split(responses, thresholds, targets, by_entropy)

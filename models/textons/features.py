@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..images import check_image
 from ..jit import kernel
 
 HEIGHT = 240  # the paper's working size
@@ -25,8 +26,7 @@ class Features(NamedTuple):
 
 def working_size(image: np.ndarray) -> np.ndarray:
     """An (H, W, 3) uint8 image at HEIGHT, a whole number of cells wide."""
-    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-        raise ValueError(f"the image must be (H, W, 3) uint8, not {image.shape} {image.dtype}")
+    check_image(image)
     height, width, _ = image.shape
     columns = min(max(round(ROWS * width / height), 2), MAX_COLUMNS)
     # Area averaging blurs an image that barely shrinks, and fine texture is evidence.
