@@ -90,6 +90,8 @@ class OwnNetwork:
             hint = ': for class ids, add values = "labels"' * (channels == 1)
             gives = f"{card.file} gives {plural(channels, 'score')} a pixel"
             raise InputError(f"{gives}, but {CARD} lists {self._classes} classes{hint}")
+        if channels == 1 and whole and card.values == "probabilities":  # of 1, or of 255?
+            raise InputError(f"{card.file} gives whole numbers: a probability must be a float")
         bounded = planes.min() >= 0 and (whole or planes.max() <= 1 + ROUNDING)
         shares = bounded and channels > 1 and np.abs(planes.sum(0, float) - 1).max() <= ROUNDING
         shown = "probabilities" if shares else None if bounded else "logits"

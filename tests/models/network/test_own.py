@@ -131,6 +131,12 @@ def test_one_plane_tells_two_classes_apart(model, last, lines):
     assert np.array_equal(found, 4 * NAT * np.stack([IDS == 1, IDS != 1]))
 
 
+def test_a_plane_of_bytes_is_not_taken_for_probabilities(model):
+    lines = 'range = 255\nvalues = "probabilities"'
+    with pytest.raises(InputError, match="a probability must be a float"):
+        costs(model("green", lines, kind=BYTE, classes="ab"))
+
+
 def test_a_void_id_favours_no_class(model):
     found = costs(model("argmax void", classes=map(str, range(255))))
     assert not found[:, IDS == 2].any() and (found[:, IDS == 1].argmin(0) == 254).all()
