@@ -60,7 +60,7 @@ def label(task: Label, setup: Setup, model: Model, chain: Chain, beat: Beat) -> 
             beat(int(kept))
             if not kept:
                 met.update(ids)
-            elif now - last_met <= PATIENCE:
+            elif met and now - last_met <= PATIENCE:
                 opening = opening or _opening(task, head, setup, model, stack)
                 last_track = max(last_track, opening(picture, scene))
             else:

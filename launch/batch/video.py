@@ -12,7 +12,7 @@ from .tasks import Done, Failure, Join, Label, Labelled, Layout, Number, Reply, 
 
 
 class Video:
-    """Gives out tasks, and takes their replies. Ids are handed along its shares, in order."""
+    """Gives out tasks, and takes their replies. Ids are handed on from share to share."""
 
     def __init__(
         self, source: Path, results: Results, place: int | None, before: Path | None

@@ -31,5 +31,10 @@ def test_an_hour_has_even_shares():
     assert np.abs(lengths - LONGEST).max() <= 30
 
 
+def test_shares_come_in_pairs():
+    videos = [index(frames, range(30, frames, 30)) for frames in (900, 1200, 1500, 19_000)]
+    assert [len(cut(video, 1)) for video in videos] == [2, 4, 4, 10]
+
+
 def test_a_short_video_or_one_with_a_single_key_frame_stays_whole():
     assert cut(index(599, range(10, 599, 10)), 1) == cut(index(9000, []), 1) == [Span()]
