@@ -61,7 +61,8 @@ class Epoch:
             for proxy in self._proxies:
                 proxy.wait_until_open()
             self._crew.start()
-            self._watch = Watch(self._crew.tally, NODES, pace.in_flight)
+            stopped = self._crew.processes.stopped
+            self._watch = Watch(self._crew.tally, NODES, pace.in_flight, stopped)
             self._stack = stack.pop_all()
 
     @property

@@ -56,6 +56,14 @@ class Processes:
                 return f"the {name} node died: exit status {status}"
         return None
 
+    def stopped(self) -> list[str]:
+        """The nodes that a signal or a debugger holds still."""
+        import psutil  # only a hang needs it
+
+        held = (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+        children = self._children.items()
+        return [name for name, child in children if psutil.Process(child.pid).status() in held]
+
     def end(self) -> None:
         """Ask, wait, kill. Only the last node has files to close, so only it is waited for."""
         try:

@@ -1,6 +1,6 @@
 """Telling a hung node from a slow one."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from ...stream.tally import Tally
 
@@ -14,8 +14,15 @@ START_PATIENCE = 900.0  # to load models, or to compile
 class Watch:
     """Counts checks instead of reading a clock, so a suspended run or laptop is not a hang."""
 
-    def __init__(self, tally: Tally, nodes: list[str], first_frames: int) -> None:
+    def __init__(
+        self,
+        tally: Tally,
+        nodes: list[str],
+        first_frames: int,
+        stopped: Callable[[], list[str]] = list,
+    ) -> None:
         self._tally, self._nodes, self._first_frames = tally, nodes, first_frames
+        self._stopped = stopped
         self._frames: list[int] = []
         self._starting = self._silence = self._longest = 0.0
 
@@ -38,7 +45,9 @@ class Watch:
         least = PATIENCE if frames[-1] >= self._first_frames else FIRST_PATIENCE
         if self._silence <= max(least, SLOWDOWN * self._longest):
             return None
-        return f"the {self._culprit(running)} node hung: no frame for {self._silence:.0f} s"
+        # One that is stopped with its messages unsent would leave its listener to be blamed.
+        culprit = self._culprit(self._stopped() or running)
+        return f"the {culprit} node hung: no frame for {self._silence:.0f} s"
 
     def _culprit(self, running: Collection[str]) -> str:
         """The first that is amid a frame; or else behind the reader; or else has not ended."""

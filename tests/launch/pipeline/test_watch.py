@@ -35,6 +35,12 @@ def test_the_hung_node_is_named(frames, running, node):
     assert run.wait(2, frames, running=running).startswith(f"the {node} node hung")
 
 
+def test_a_stopped_node_is_to_blame_though_its_listener_is_behind():
+    run = Run()
+    run.watch = Watch(run.tally, NODES, 4, stopped=lambda: ["reader"])
+    assert run.wait(16, [24, 20, 20, 20]).startswith("the reader node hung")
+
+
 def test_a_reader_that_hangs_with_half_a_burst_unsent_is_to_blame():
     run = Run()
     run.tally.working[0] = 1
