@@ -1,5 +1,7 @@
 import os
 import shutil
+import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,23 @@ def data():
     if not os.environ.get("SCENELABEL_DATA"):
         pytest.skip("SCENELABEL_DATA is not set")
     return Path(os.environ["SCENELABEL_DATA"]).resolve()
+
+
+@pytest.fixture
+def spare_port():
+    """Gives loopback ports that refuse connections until a test's server listens there.
+
+    Each stays bound, so that Linux gives it to no other socket meanwhile.
+    """
+
+    def spare_port():
+        holder = holders.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
+
+    with ExitStack() as holders:
+        yield spare_port
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from itertools import groupby, pairwise
@@ -96,12 +95,10 @@ def test_a_live_run_ends_at_its_bound_and_saves_no_masks(drive, watched, finish,
 class Camera:
     """A real RTSP server on loopback, and an ffmpeg that plays a video to it."""
 
-    def __init__(self, video, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url = f"rtsp://me:{PASSWORD}@127.0.0.1:{self.port}/camera"
+    def __init__(self, video, folder, port):
+        self.url = f"rtsp://me:{PASSWORD}@127.0.0.1:{port}/camera"
         self._video, self._folder, self._children = video, folder, []
-        text = SERVER.substitute(port=self.port, password=PASSWORD)
+        text = SERVER.substitute(port=port, password=PASSWORD)
         (folder / "mediamtx.yml").write_text(text)
 
     def on(self, size):
@@ -134,10 +131,10 @@ class Camera:
 
 
 @pytest.fixture
-def camera(drive, tmp_path_factory):
+def camera(drive, spare_port, tmp_path_factory):
     if not (shutil.which("mediamtx") and shutil.which("ffmpeg")):
         pytest.skip("mediamtx and ffmpeg are not on the PATH")
-    camera = Camera(drive, tmp_path_factory.mktemp("camera"))
+    camera = Camera(drive, tmp_path_factory.mktemp("camera"), spare_port())
     try:
         camera.on("320x180")
         yield camera

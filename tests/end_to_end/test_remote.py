@@ -5,7 +5,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from itertools import pairwise
@@ -36,9 +35,9 @@ with socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3)) as tap:
 slow = pytest.mark.integration
 
 
-def loopback():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+@pytest.fixture
+def loopback(spare_port):
+    return lambda: f"tcp://127.0.0.1:{spare_port()}"
 
 
 def tracks(lines):
@@ -126,7 +125,7 @@ def hosts():
             subprocess.run(["ip", "netns", "delete", name], capture_output=True)
 
 
-def test_results_equal_local_ones(drive, preset, serve, watched, finish, tmp_path):
+def test_results_equal_local_ones(loopback, drive, preset, serve, watched, finish, tmp_path):
     """Messages pass to a station, from one, within one and between two."""
     board, desk = loopback(), loopback()
     far = preset(reader=board, segmenter=desk, crf=desk, visualiser=board)
@@ -148,7 +147,7 @@ def test_results_equal_local_ones(drive, preset, serve, watched, finish, tmp_pat
 
 @slow
 def test_a_station_serves_run_after_run_and_one_at_a_time(
-    drive, preset, serve, watched, stalled, finish, tmp_path
+    loopback, drive, preset, serve, watched, stalled, finish, tmp_path
 ):
     far = preset(**dict.fromkeys(GRAPH, loopback()))
     station = serve("crf", far, "--source", drive, "--out", tmp_path, env=stalled(60))
@@ -247,7 +246,9 @@ def test_a_live_run_outlasts_a_cut(
 
 
 @slow
-def test_a_reader_elsewhere_draws_the_demos_street(preset, serve, start, finish, drive, tmp_path):
+def test_a_reader_elsewhere_draws_the_demos_street(
+    loopback, preset, serve, start, finish, drive, tmp_path
+):
     far = preset(**dict.fromkeys(["reader", "visualiser"], loopback()))
     serve("reader", far, "--source", drive, "--out", tmp_path / "far")
     said, _ = finish(start("demo", "--preset", far, "--save", "video", *SMALL, cwd=tmp_path))

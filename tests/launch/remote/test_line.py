@@ -29,10 +29,9 @@ from scenelabel.stream.outputs.resume import read_run
 
 
 @pytest.fixture
-def place(tmp_path):
+def place(tmp_path, spare_port):
     make_keys(tmp_path / "keys")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return Place(Endpoint(*probe.getsockname()), ("reader",), tmp_path / "keys")
+    return Place(Endpoint("127.0.0.1", spare_port()), ("reader",), tmp_path / "keys")
 
 
 @contextmanager
