@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from ..stretch import stretched
 from . import patches
 from .boundaries import boundary_map
 from .patches import STRIDE, Patches
@@ -22,10 +23,8 @@ _WHOLE, _BOX = SIDE + 2 * RIM, np.s_[RIM:-RIM, RIM:-RIM]
 
 def cropped(image: np.ndarray, box: np.ndarray, side: int, rim: int, flags: int) -> np.ndarray:
     """A (4,) box of an image stretched to `side` pixels each way, with `rim` more around it."""
-    steps = (box[2:] - box[:2]) / side
-    inverse = np.c_[np.diag(steps), box[:2] + (0.5 - rim) * steps - 0.5]
-    size, flags = (side + 2 * rim,) * 2, flags | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(image, inverse, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    reach = rim * (box[2:] - box[:2]) / side
+    return stretched(image, box + np.r_[-reach, reach], side + 2 * rim, side + 2 * rim, flags)
 
 
 def describe_box(image: np.ndarray, box: np.ndarray) -> np.ndarray:

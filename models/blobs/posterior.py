@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..stretch import stretched
+
 BLUR = 0.5  # in grid cells: how fast a patch's say in a pixel falls with their distance
 
 
@@ -20,14 +22,8 @@ class Posterior(NamedTuple):
         down, across = self.owners.shape[1] / size[0], self.owners.shape[2] / size[1]
         top, left = max(int(y1 * down) - 3, 0), max(int(x1 * across) - 3, 0)
         around = self.owners[:, top : int(y2 * down) + 4, left : int(x2 * across) + 4]
-        first = (x1 + 0.5) * across - 0.5 - left, (y1 + 0.5) * down - 0.5 - top
-        return cv2.warpAffine(
-            _smoothed(around == blob),
-            np.array([[across, 0, first[0]], [0, down, first[1]]]),
-            (x2 - x1, y2 - y1),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        cells = x1 * across - left, y1 * down - top, x2 * across - left, y2 * down - top
+        return stretched(_smoothed(around == blob), cells, x2 - x1, y2 - y1)
 
     def labels(self, size: tuple[int, ...]) -> np.ndarray:
         """(H, W) uint8: each pixel's most probable category."""

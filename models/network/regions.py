@@ -8,6 +8,7 @@ import numpy as np
 from ...stream.messages import NAT, Detections
 from ..datasets.instances import object_boxes
 from ..jit import kernel
+from ..stretch import stretched
 
 MOST_BOXES = 255
 STEP = 2  # working pixels along the side of a cell in which regions are sought
@@ -39,14 +40,8 @@ def region_masks(
     across, down = costs.shape[2] / width, costs.shape[1] / height
     masks: list[np.ndarray] = [np.empty(0, np.uint8)]
     for thing, (x1, y1, x2, y2) in zip(classes.tolist(), windows.tolist(), strict=True):
-        to_cells = [[across, 0, (x1 + 0.5) * across - 0.5], [0, down, (y1 + 0.5) * down - 0.5]]
-        window = cv2.warpAffine(
-            leads[thing],
-            np.array(to_cells),
-            (x2 - x1, y2 - y1),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        cells = x1 * across, y1 * down, x2 * across, y2 * down
+        window = stretched(leads[thing], cells, x2 - x1, y2 - y1)
         masks.append(cv2.LUT(window, _SHARES).ravel())
     return np.concatenate(masks)
 
