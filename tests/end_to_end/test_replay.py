@@ -92,7 +92,7 @@ def test_a_resumed_recording_replays_and_reruns_like_an_unbroken_one(
 ):
     out, again = tmp_path / "run", tmp_path / "again"
     words = ("--save", "masks,objects,messages", "--every", 2, "--resume", *SMALL)
-    for lines in (50, 100):
+    for lines in (50, 120):
         run = watched(drive, out, *words, env=stalled(2 * lines + 20))
         run.wait_for_lines(lines)
         run.launcher.kill()
