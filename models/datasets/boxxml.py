@@ -14,7 +14,7 @@ from .drawn import Drawn, around, class_name, finite, stated_size
 from .shapes import Bitmap, polygons
 
 MOST_FRAMES = 500_000  # of a video
-_CIRCLE = np.exp(2j * np.pi * np.arange(120) / 120)
+_ANGLES = np.radians(np.arange(0, 360, 3))  # at which an ellipse gets a corner
 
 
 def read_xml(path: Path) -> list[Drawn] | None:
@@ -87,7 +87,7 @@ def _add_shape(drawn: Drawn, node: ElementTree.Element, label: str | None) -> No
         shape = None
     elif node.tag == "ellipse":
         x, y, rx, ry = (finite(node.get(key)) for key in ("cx", "cy", "rx", "ry"))
-        rim = (rx * _CIRCLE.real + 1j * ry * _CIRCLE.imag) * _turn(node) + complex(x, y)
+        rim = (rx * np.cos(_ANGLES) + 1j * ry * np.sin(_ANGLES)) * _turn(node) + complex(x, y)
         shape = polygons([points := rim.view(float).tolist()])
     elif node.tag == "polygon":
         points = [finite(one) for one in node.get("points", "").replace(";", ",").split(",")]

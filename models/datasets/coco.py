@@ -151,7 +151,7 @@ def shape_of(annotation: _Annotation, path: Path) -> Shape | None:
         if isinstance(given, dict):
             runs = msgspec.convert(given, _Runs, strict=False)
             counts = runs.counts if isinstance(runs.counts, str) else array("q", runs.counts)
-            return Bitmap(counts, *runs.size[::-1])
+            return Bitmap(counts, runs.size[1], runs.size[0])
         flat = isinstance(given, list) and not isinstance(given[0], list)
         return polygons(
             msgspec.convert([given] if flat else given, list[list[Place]], strict=False)

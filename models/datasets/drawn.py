@@ -1,7 +1,7 @@
 """One image's objects in the form that every format is read into, and the checks of their parts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +62,7 @@ class Drawn:
                 raise InputError(f"{self.file}: a mask for {self.image} {error}") from error
 
 
-def around(points: list[float]) -> Box:
+def around(points: Sequence[float]) -> Box:
     """The box around x, y, x, y, ..."""
     return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
 

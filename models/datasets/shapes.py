@@ -72,10 +72,10 @@ def _filled(points: np.ndarray, size: tuple[int, ...]) -> tuple[tuple[slice, sli
 
     OpenCV's fill also takes those that an edge touches, which swells a small object.
     """
-    cells = np.floor(points + 0.5).clip(0, size).astype(int)
+    cells = np.floor(points + 0.5).clip(0, size).astype(np.int64)
     (left, top), (right, bottom) = cells.min(0), cells.max(0)
     rows, after = cells[:, 1], np.roll(np.arange(len(points)), -1)
-    lengths = abs(rows[after] - rows)
+    lengths = np.abs(rows[after] - rows)
     edge = np.arange(len(points)).repeat(lengths)
     y = (np.minimum(rows, rows[after]) - lengths.cumsum() + lengths)[edge] + np.arange(len(edge))
     (x1, y1), (x2, y2) = points[edge].T, points[after[edge]].T

@@ -156,7 +156,8 @@ class Frames:
     def boxed_frame(self, item: Item) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The image at the working size, and the boxes and classes of things with no outline."""
         image, found = self.annotated(item, WORKING_SIDE, bare=True)
-        return image, *(found or NO_BOXES)
+        boxes, classes = found or NO_BOXES
+        return image, boxes, classes
 
     def with_outlines(self, item: Item, labels: np.ndarray) -> np.ndarray:
         """The user's outlines over a model's (h, w) labels, and any background around them."""
