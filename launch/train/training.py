@@ -24,12 +24,9 @@ from ...models.recipes.workshop import Job, Workshop, finished_model, locked, re
 from ...stream.errors import InputError, needs_extra
 from ...stream.outputs.resume import fingerprint
 from . import validation
+from .budget import Budget
 
-# Each part's share of the time. What one leaves goes to those after it.
-SHARES = {"masks": 3, "blobs": 0.5, "forest": 0.5, "teacher": 5, "student": 10, "graphs": 0.4}
-SHARES |= {"textons": 6, "paper-forest": 0.7, "hog": 1.2, "hough-detector": 1.5, "crf": 1.5}
 NEEDS = {"student": ["teacher"], "graphs": ["student"], "crf": ["textons", "paper-forest", "hog"]}
-EXPORT_SECONDS = 5  # the least that "graphs" takes
 TORCHLESS = {"masks", "blobs"}  # the parts that are the same in every preset
 
 
@@ -45,6 +42,11 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
             raise InputError("no training frame has boxes without a mask: no mask is to be made")
         known.remove("masks")
     job = _job(arguments, frames, known)
+    items, validating = validation.afforded(frames, arguments.preset, 60 * arguments.time)
+    kept = Model.open(out).manifest.parts if job.keeps else {}
+    scored = set(job.parts) - TORCHLESS and set(known) - TORCHLESS <= {*kept, *job.parts}
+    budget = Budget(frames, validating if scored else 0)
+    budget.refuse_short(arguments.time, job.parts)
     recipe_in = _recipe(arguments, frames, job.parts)
     _tell("\n".join(frames.check()))
     if corrected := guesses.corrected(out, frames.guessed, frames.classes):
@@ -55,18 +57,13 @@ def train(arguments: Namespace, known: list[str], began: float) -> None:
         shop = Workshop(out, job, arguments.overwrite, began)
         whole = Deadline(shop.began + 60 * arguments.time)
         listed = shop.model.manifest.parts.keys()
-        scored = set(job.parts) - TORCHLESS and set(known) - TORCHLESS <= listed | {*job.parts}
-        items, kept = validation.afforded(frames, arguments.preset, 60 * arguments.time)
         if shop.resumed:
             _tell(f"Resuming the unfinished training in {out}.")
         recipe, waiting = recipe_in(shop), [part for part in job.parts if part not in listed]
         for index, part in enumerate(waiting):
             left = f" ({tqdm.format_interval(whole.left)} left)" if whole.left < math.inf else ""
             _tell(f"Making {part}{left}")
-            export = EXPORT_SECONDS * ("graphs" in waiting[index + 1 :])
-            deadline = whole.less(kept * bool(scored) + export)
-            share = SHARES[part] / sum(SHARES[later] for later in waiting[index:])
-            data = recipe.make(part, deadline.share(share))
+            data = recipe.make(part, budget.deadline(whole, waiting[index:]))
             if part == "masks":
                 _tell(f"{data[-1]}: see {out / guesses.FOLDER}")
             shop.add(part, Provenance([*data, _mark(frames)], _command(arguments)))

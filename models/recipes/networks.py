@@ -1,17 +1,14 @@
 """What both ways of making the networks share."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from ...stream.messages import UNLABELLED, WORKING_SIDE
+from ...stream.messages import WORKING_SIDE
 from ...stream.video.stills import read_image
-from ..datasets.camvid import CLASSES
-from ..datasets.street import Street
 from ..deadline import Deadline
 from ..network.layers import load_weights
 from ..network.student import Student
@@ -19,7 +16,7 @@ from ..network.training.crops import Style
 from ..network.training.examples import DETAILED_SIDE, Boxer, Example, resized
 from ..network.training.losses import Task
 from ..network.training.pool import READING, Group, Pool
-from .frames import shared_classes, spread
+from .frames import spread
 from .recipe import Recipe, counted
 
 CALIBRATION_FRAMES = 48
@@ -69,22 +66,10 @@ class NetworkRecipe(Recipe):
         example = partial(self.frames.example, side=DETAILED_SIDE, model=self.shop.out, boxer=boxer)
         return [partial(example, item) for item in self.items]
 
-    def drawn(self, count: int, labels: Collection[int]) -> list[Callable[[], Example]]:
-        """Streets like the demo's, but never its own. All is void but these classes."""
-        ids = np.full(256, UNLABELLED, np.uint8)
-        for ours, theirs in shared_classes(self.frames.classes, CLASSES).items():
-            ids[theirs] = ours if ours in labels else UNLABELLED
-
-        def street(number: int) -> Example:
-            frame = Street(1000 + number, 960, 540).draw(number / 7)
-            classes = ids[frame.classes]
-            kept = np.isin(classes, self.frames.things)
-            return Example(frame.image, ids[frame.labels], frame.boxes[kept], classes[kept])
-
-        return [partial(street, number) for number in range(count)]
-
     def pool(self, groups: list[Group], deadline: Deadline) -> Pool:
-        return Pool(groups, self.frames.survey.pixels, deadline.share(READING))
+        return Pool(
+            groups, self.frames.survey.pixels, deadline.share(READING), torch.initial_seed()
+        )
 
     def frames_data(self) -> list[str]:
         return counted(len(self.items), len({*self.items} & {*self.frames.guessed}))

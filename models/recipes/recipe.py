@@ -17,7 +17,7 @@ from .workshop import Workshop
 
 MOST_FRAMES = 400  # that a part holds at once
 FEWEST_FRAMES = 6  # that it takes, however short the time
-BLOB_LEARNING = 0.15  # seconds for each frame: its trees grow only once all are read
+BLOB_LEARNING = 0.35  # seconds for each frame: its trees grow only once all are read
 
 
 @dataclass

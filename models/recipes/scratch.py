@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ...stream.messages import UNLABELLED
 from ...stream.outputs.result import scale_map
 from ...stream.video.stills import read_image
 from ..datasets.camvid import CLASSES
 from ..datasets.cvat import Person
+from ..datasets.street import Street
 from ..deadline import Deadline
 from ..network.layers import load_weights, place, save_weights
 from ..network.student import Student
@@ -157,10 +159,18 @@ class ScratchRecipe(NetworkRecipe):
         return [partial(taught, *frame) for frame in frames.items()]
 
     def _drawn(self) -> list[Source]:
-        """None if there are other classes, which they might mislabel."""
-        return self.drawn(
-            DRAWN_FRAMES if self.frames.familiar else 0, range(len(self.frames.classes))
-        )
+        """Streets like the demo's, but never its own. None if they might mislabel other classes."""
+        ids = np.full(256, UNLABELLED, np.uint8)
+        for ours, theirs in shared_classes(self.frames.classes, CLASSES).items():
+            ids[theirs] = ours
+
+        def street(number: int) -> Example:
+            frame = Street(1000 + number, 960, 540).draw(number / 7)
+            classes = ids[frame.classes]
+            kept = np.isin(classes, self.frames.things)
+            return Example(frame.image, ids[frame.labels], frame.boxes[kept], classes[kept])
+
+        return [partial(street, number) for number in range(DRAWN_FRAMES * self.frames.familiar)]
 
     def _data(self, clip_frames: int) -> list[str]:
         taught = [f"{clip_frames} frames of clips, model-labelled"] if clip_frames else []

@@ -1,19 +1,19 @@
 """The parts of the realtime and accurate presets, from a trained model's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
-from ..datasets.camvid import CLASSES
 from ..deadline import Deadline
 from ..folder import BUNDLED, Model
 from ..network.layers import load_weights, place, save_weights
 from ..network.student import Student
 from ..network.teacher import Teacher
 from ..network.training.adapting import Network, fit_new_rows, freeze, inherit
-from ..network.training.batches import batches
+from ..network.training.batches import Batch, batches
+from ..network.training.dreams import Rehearsal, undisputed
 from ..network.training.examples import NO_BOXES, Boxes, completed
 from ..network.training.fitting import Learner, Rates, fit, resume
 from ..network.training.pool import Group
@@ -26,7 +26,6 @@ CROP, ZOOM = (320, 256), (0.8, 1.6)
 # At the detail's rate, the student's context would forget much of what cars look like.
 RATES = {"student": Rates(4e-3, 2e-4, 10, "context"), "teacher": Rates(1e-3, 1e-4, 10)}
 SCARCE_SHARE, SCARCE_BOXES = 0.001, 20
-REHEARSED_FRAMES, REHEARSED_SHARE = 16, 0.12
 
 
 @dataclass
@@ -62,49 +61,55 @@ class TuningRecipe(NetworkRecipe):
         ours, theirs = self.frames.things, self.start.things
         return {new: old for new, old in self._classes.items() if new in ours and old in theirs}
 
-    @cached_property
-    def _scarce(self) -> set[int]:
-        """The known classes that the frames hardly show, and that tuning would soon unlearn."""
-        pixels, boxes = self.frames.survey.pixels, self.frames.survey.boxes
-        few = (pixels <= SCARCE_SHARE * pixels.sum()) & (boxes < SCARCE_BOXES)
-        return {label for label in self._classes if few[label]}
+    def _rows(self, classes: dict[int, int]) -> dict[int, int]:
+        """Those of these that are things, as places in the two lists of things."""
+        ours, theirs = self.frames.things, self.start.things
+        return {ours.index(a): theirs.index(b) for a, b in self._things.items() if a in classes}
 
     @cached_property
-    def _rehearsed(self) -> set[int]:
-        """Those of them that drawn streets show."""
-        return self._scarce & shared_classes(self.frames.classes, CLASSES).keys()
+    def _scarce(self) -> dict[int, int]:
+        """The known classes that the frames hardly show, and that tuning would soon unlearn."""
+        frames, (pixels, boxes, *_) = self.frames, self.frames.survey
+        few = (pixels <= SCARCE_SHARE * pixels.sum()) & (boxes < SCARCE_BOXES)
+        if frames.boxed and frames.background is not None:
+            few[frames.background] = False
+        return {new: old for new, old in self._classes.items() if few[new]}
+
+    def _rehearsal(
+        self, old: Network, crops: Iterator[Batch], deadline: Deadline
+    ) -> Rehearsal | None:
+        """Of the scarce classes, and of the known things: few frames show few of their kinds."""
+        held = self._scarce
+        if self._things.keys() - held:
+            held = held | undisputed(old, self._things, crops, deadline.share(0.2))
+        dropped = [one for one in self.start.things if one not in self._classes.values()]
+        return Rehearsal(old, held, self._rows(held), dropped, crops, deadline) if held else None
 
     def _tune(
         self, part: str, build: Callable[[int, int], Network], count: int, deadline: Deadline
     ) -> list[str]:
-        things, start = self.frames.things, self.start
+        start = self.start
         old, network = build(len(start.classes), len(start.things)), build(*self.shape)
         load_weights(old, start.file(f"{part}.npz"))
-        rows = {things.index(new): start.things.index(was) for new, was in self._things.items()}
-        inherit(network, old, self._classes, rows)
+        inherit(network, old, self._classes, self._rows(self._classes))
         checkpoint = self.shop.work / f"{part}.npz"
         done = resume(network, checkpoint)
         for one in (old.eval(), network):
             place(one, self.device)
 
-        drawn = self.drawn(
-            REHEARSED_FRAMES * bool(self._rehearsed), {*self._rehearsed, *self._things}
-        )
-        groups = [Group(1, self.sources(partial(self._boxes, old))), Group(REHEARSED_SHARE, drawn)]
-        pool = self.pool(groups, deadline)
+        pool = self.pool([Group(1, self.sources(partial(self._boxes, old)))], deadline)
         gpu = self.device.type == "cuda"
         crops = batches(pool, self.style(CROP, ZOOM), count * (4 if gpu else 1), self.device)
         if not done and len(self._classes) < len(self.frames.classes):
             fit_new_rows(network, crops, list(self._classes), deadline.share(0.3))
-        # On a CPU, gradients for the backbone would take most of each step.
-        freeze(network, backbone=not gpu)
-        if isinstance(network, Student) and self._scarce & self._things.keys():
-            network.context.requires_grad_(False)
-        learner = Learner(network, self.task, RATES[part])
+        rehearsal = self._rehearsal(old, crops, deadline.share(0.15))
+        # On a CPU, its gradients would take most of each step. And dreams cannot hold it.
+        freeze(network, backbone=not gpu or bool(self._scarce))
+        rehearse = partial(rehearsal.loss, network) if rehearsal else None
+        learner = Learner(network, self.task, RATES[part], rehearse)
         fit(learner, crops, done, deadline, checkpoint, self.shop.note_time)
         save_weights(network, self.file(f"{part}.npz"))
-        rehearsed = [f"{len(drawn)} procedurally drawn frames"] if drawn else []
-        return self.frames_data() + rehearsed + self._inherited(part)
+        return self.frames_data() + self._inherited(part)
 
     def _boxes(
         self, old: Network, image: np.ndarray, labels: np.ndarray, things: list[int]

@@ -11,6 +11,12 @@ from scenelabel.models.datasets.street import Street
 from scenelabel.models.folder import BUNDLED, Model
 
 NO_NETWORKS = 'sys.modules["torch"] = sys.modules["onnxruntime"] = None  # importing them fails'
+# Every part then does its least, whatever the machine's load.
+ANY_TIME = """
+if "train" in sys.orig_argv:
+    from scenelabel.launch.train.budget import Budget
+    Budget.refuse_short = lambda *_: None
+"""
 CAR = 8
 
 
@@ -72,9 +78,10 @@ def dataset(root, **splits):
 @pytest.mark.integration
 def test_training_needs_no_torch_and_completes_a_model(start, finish, customised, tmp_path):
     data, out = dataset(tmp_path / "data", train=6, val=1), tmp_path / "model"
-    words, environment = ("train", data, "--preset", "paper", "--out", out), customised(NO_NETWORKS)
+    words = "train", data, "--preset", "paper", "--out", out
+    environment = customised(NO_NETWORKS + ANY_TIME)
     finish(start(*words, "--only", "hog", env=environment))
-    printed, _ = finish(start(*words, "--time", 0.3, env=environment))
+    printed, _ = finish(start(*words, "--time", 0.01, env=environment))
     assert "Made blobs, textons, paper-forest, hough-detector, crf in" in printed
     assert str(tmp_path) not in (out / "manifest.json").read_text()
     drawn = Street(200, 320, 240).draw(0)

@@ -19,6 +19,17 @@ WIDTH, HEIGHT = 160, 120
 LEVELS = 30, 95, 160, 225
 COLOURS = np.uint8([[r, g, b] for r in LEVELS for g in LEVELS for b in LEVELS])
 BALL = 255, 130, 0
+ONE_CHECKPOINT = """
+from scenelabel.models.network.training import fitting
+fitting.FIRST_CHECKPOINT, fitting.CHECKPOINT_SECONDS = -1, 10**9
+"""
+
+
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    """`--time 0.01` is let through. Every part then does its least, whatever the machine's load."""
+    monkeypatch.setattr("scenelabel.launch.train.budget.Budget.refuse_short", lambda *_: None)
+    monkeypatch.setattr("scenelabel.models.network.training.pool.READING", np.inf)
 
 
 def draw(seed, bands, ball):
@@ -138,11 +149,11 @@ def counted_steps(monkeypatch):
 
 
 def test_a_killed_training_resumes_and_tracks_a_new_thing(
-    start, run, monkeypatch, capsys, tmp_path
+    start, customised, run, monkeypatch, capsys, tmp_path
 ):
     data, out = dataset(tmp_path / "data", 2, True), tmp_path / "model"
     words = ["train", str(data), "--out", str(out), "--things", "ball"]
-    first = start(*words, "--time", 60)
+    first = start(*words, "--time", 600, env=customised(ONE_CHECKPOINT))
     told = iter(first.stderr.readline, "")
     assert any(line.startswith("student: ") and " left, step " in line for line in told)
     assert main(words) == 2 and "another training" in capsys.readouterr().err

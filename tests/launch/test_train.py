@@ -1,15 +1,19 @@
 """What `train` does to its folder. The parts are stand-ins here: end_to_end has the real ones."""
 
 import itertools
+import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from scenelabel.launch.cli import main
-from scenelabel.launch.train import training, validation
+from scenelabel.launch.train import command, training, validation
+from scenelabel.launch.train.budget import COSTS
+from scenelabel.models import deadline
 from scenelabel.models.datasets.layouts import open_dataset
 from scenelabel.models.folder import Model
 from scenelabel.models.recipes.frames import Frames
@@ -81,6 +85,30 @@ def train(tmp_path, monkeypatch, capsys):
 def test_bad_options_are_refused_before_anything_is_written(train, words, cause):
     assert train(*words) == 2
     assert cause in train.error and not train.out.exists()
+
+
+def test_a_time_that_cannot_be_kept_is_refused_with_the_least_that_can(train):
+    assert train("--time", "0.1") == 2 and not train.out.exists()
+    least = re.search(r"at least ([\d.]+) minutes", train.error)[1]
+    assert train("--time", str(float(least) - 0.01)) == 2
+    assert train("--time", least) == 0
+    assert train("--time", "0.1", "--only", "blobs") == 0
+
+
+def test_a_part_leaves_the_later_ones_their_least(train, monkeypatch):
+    """Each part here takes all that it is allowed, and then its least."""
+    now = [deadline.time.monotonic()]
+    end, make = now[0] + 30, train._make
+
+    def slow(recipe, part, allowed):
+        now[0] += allowed.left + COSTS[part][1]
+        return make(recipe, part, allowed)
+
+    for module in (deadline, command):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(train, "_make", slow)
+    assert train("--time", "0.5") == 0
+    assert end - 5 < now[0] < end - validation.COSTS["paper"][0]
 
 
 def test_networks_without_torch_are_refused_before_anything_is_written(train, monkeypatch):

@@ -30,9 +30,16 @@ class Rates(NamedTuple):
 class Learner:
     """Takes steps on the parameters that are not frozen."""
 
-    def __init__(self, network: nn.Module, task: losses.Task, rates: Rates) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        task: losses.Task,
+        rates: Rates,
+        rehearse: Callable[[], Tensor] | None = None,
+    ) -> None:
+        """`rehearse` gives a further loss for each step."""
         self.network, self._task, self._warm_up = network, task, rates.warm_up
-        self.steps = 0
+        self.steps, self._rehearse = 0, rehearse
         groups = defaultdict(list)
         for name, value in network.named_parameters():
             peak = rates.slow if rates.slowed in name else rates.usual
@@ -53,6 +60,8 @@ class Learner:
         with mixed_precision(batch.pixels.device):
             outputs = self.network(batch.pixels)
         loss = losses.total(outputs, batch, self._task)
+        if self._rehearse:
+            loss = loss + self._rehearse()
         self._optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 5)
@@ -61,8 +70,13 @@ class Learner:
 
 
 def resume(network: nn.Module, checkpoint: Path) -> float:
-    """Load the checkpoint, if there is one. Returns the share of the training that it had done."""
-    return load_weights(network, checkpoint, "done")[0] if checkpoint.exists() else 0.0
+    """Load the checkpoint, if there is one. Returns the share of the training that it had done.
+
+    That share seeds torch, so that a resumed run does not repeat its crops.
+    """
+    done = load_weights(network, checkpoint, "done")[0] if checkpoint.exists() else 0.0
+    torch.manual_seed(int(100 * done))
+    return done
 
 
 def fit(

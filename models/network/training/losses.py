@@ -1,6 +1,5 @@
 """What both networks minimise."""
 
-import random
 from typing import NamedTuple
 
 import torch
@@ -49,7 +48,7 @@ def _labelling(logits: Tensor, targets: Tensor, spacing: int, boxed: Tensor) -> 
     Both are taken on a lattice of pixels. Outside the objects of a frame with only boxes, the
     likelihood is the summed probability of the classes that have none.
     """
-    top, left = random.randrange(spacing), random.randrange(spacing)
+    top, left = torch.randint(spacing, (2,), device="cpu").tolist()
     rows, columns = (
         (2 * torch.arange(first, side, spacing, device=logits.device) + 1) / side - 1
         for first, side in zip((top, left), targets.shape[1:3], strict=True)

@@ -55,9 +55,11 @@ class _Shelf:
 
 
 class Pool:
-    def __init__(self, groups: list[Group], pixels: np.ndarray, deadline: Deadline) -> None:
+    def __init__(
+        self, groups: list[Group], pixels: np.ndarray, deadline: Deadline, seed: int = 0
+    ) -> None:
         """`pixels` counts each class's. Examples are read until `deadline`, and later in turn."""
-        self.random = np.random.default_rng()  # unseeded, or a resumed run would repeat itself
+        self.random = np.random.default_rng(seed)
         self.frequencies = pixels / max(pixels.sum(), 1)
         self._shelves = [_Shelf(g, self.frequencies, self.random) for g in groups if g.sources]
         hungry = self._shelves

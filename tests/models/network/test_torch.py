@@ -1,6 +1,7 @@
 """The networks and their training. Imports are late, since the default tests run without torch."""
 
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from scenelabel.launch.api import label_image
 from scenelabel.launch.cli import main
 from scenelabel.models.datasets.camvid import CLASSES
 from scenelabel.models.datasets.street import Street
-from scenelabel.models.folder import Model
+from scenelabel.models.folder import BUNDLED, Model
 from scenelabel.models.labelclass import thing_ids
 from scenelabel.models.network.centres import decode
 from scenelabel.models.network.layout import BASE
@@ -19,6 +20,13 @@ from scenelabel.stream.messages import Frame
 
 pytestmark = pytest.mark.integration
 THINGS = thing_ids(CLASSES)
+
+
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    """`--time 0.01` is let through. Every part then does its least, whatever the machine's load."""
+    monkeypatch.setattr("scenelabel.launch.train.budget.Budget.refuse_short", lambda *_: None)
+    monkeypatch.setattr("scenelabel.models.network.training.pool.READING", np.inf)
 
 
 def test_the_backbone_starts_as_transformers_own():
@@ -120,14 +128,14 @@ def test_maps_that_minimise_the_loss_decode_to_the_true_boxes():
     np.testing.assert_allclose(found[np.argsort(-kinds)], boxes[0, :2], atol=1)
 
 
-def test_training_makes_its_tensors_on_the_device_of_its_input():
+def test_training_makes_its_tensors_on_the_device_of_its_input(monkeypatch):
     """With no GPU at hand, the default device is made another: a tensor made there would fail."""
     import torch
 
     from scenelabel.models.deadline import NEVER
     from scenelabel.models.network.student import Student
     from scenelabel.models.network.teacher import Teacher
-    from scenelabel.models.network.training import adapting, fitting, losses, teaching
+    from scenelabel.models.network.training import adapting, dreams, fitting, losses, teaching
     from scenelabel.models.network.training.batches import stacked
     from scenelabel.models.network.training.crops import Crop
     from scenelabel.models.network.training.examples import targets_of
@@ -138,13 +146,38 @@ def test_training_makes_its_tensors_on_the_device_of_its_input():
     task = losses.Task(torch.tensor(THINGS), torch.arange(len(CLASSES)) == THINGS[0])
     shape = len(CLASSES), len(THINGS)
     student = Student(*shape)
+    monkeypatch.setattr(dreams, "STEPS", 1)
     for network in (student, Teacher(*shape, BASE)):
         with torch.device("meta"):
             adapting.fit_new_rows(network, iter([batch]), [0], NEVER)
             learner = fitting.Learner(network.train(), task, fitting.Rates(1e-3, 1e-3, 1))
             assert learner.step(batch, 0).isfinite()
+            dreams.undisputed(network.eval(), {8: 8}, iter([batch]), NEVER)
+            rehearsal = dreams.Rehearsal(network, {8: 8}, {0: 0}, [10], iter([batch]), NEVER)
+            assert rehearsal.loss(network.train()).isfinite()
     with torch.device("meta"):
         assert np.isfinite(teaching.mean_logits(student.eval(), drawn.image, False)).all()
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "held"), [(8, 8, [3, 8]), (8, 255, [3, 8]), (8, 12, [3]), (3, 8, [])]
+)
+def test_a_class_is_not_held_where_the_frames_give_it_another_meaning(was, now, held):
+    import torch
+
+    from scenelabel.models.deadline import NEVER
+    from scenelabel.models.network.layers import load_weights
+    from scenelabel.models.network.student import Student
+    from scenelabel.models.network.training.batches import stacked
+    from scenelabel.models.network.training.crops import Crop
+    from scenelabel.models.network.training.dreams import undisputed
+    from scenelabel.models.network.training.examples import NO_BOXES, targets_of
+
+    load_weights(old := Student(len(CLASSES), len(THINGS)).eval(), Model.open().file("student.npz"))
+    drawn = Street(3, 480, 360).draw(1)
+    targets = targets_of(np.where(drawn.labels == was, now, drawn.labels), False)
+    batch = stacked([Crop(drawn.image, targets, *NO_BOXES)], [1], torch.device("cpu"))
+    assert list(undisputed(old, {3: 3, 8: 8}, iter([batch]), NEVER)) == held
 
 
 def test_a_missing_base_is_refused_before_anything_is_written(tmp_path, capsys):
@@ -185,17 +218,37 @@ def test_from_scratch_takes_any_classes_and_clips(tmp_path, monkeypatch):
     assert label_image(image, model=out).labels.shape == (160, 160)
 
 
-def test_a_known_thing_that_no_frame_shows_is_rehearsed(tmp_path):
-    streets(tmp_path / "streets")
-    out = tmp_path / "model"
-    with (tmp_path / "streets/classes.csv").open("a") as table:
-        table.write("\n4,person,255,0,0")
-    words = "train", tmp_path / "streets", "--out", out, "--only", "student", "--time", 0.01
-    assert main([*map(str, words)]) == 0
-    assert "16 procedurally drawn frames" in Model.open(out).manifest.parts["student"].data
-    with np.load(out / "student.npz") as new, np.load(Model.open().file("student.npz")) as old:
-        moved = {name for name in old if not np.array_equal(old[name], new[name])}
-    assert "detail.merge.0.weight" in moved and not any("context" in name for name in moved)
+def test_a_models_own_class_that_no_frame_shows_is_not_forgotten(tmp_path, monkeypatch):
+    """Its cars are renamed, and the new frames are of such streets with the cars painted out."""
+    from scenelabel.models.network.training.fitting import Learner
+
+    start = shutil.copytree(
+        BUNDLED, tmp_path / "start", ignore=shutil.ignore_patterns("t*", "*.onnx")
+    )
+    manifest = start / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"car"', '"wagon"'))
+    for folder in ("images", "masks"):
+        (tmp_path / "data" / folder).mkdir(parents=True)
+    (tmp_path / "data/classes.csv").write_text("name,thing\nrest,no\nwagon,yes\nroad,no")
+    for number in range(2):
+        drawn = Street(number, 480, 360).draw(0)
+        drawn.image[cv2.dilate((drawn.labels == 8).view(np.uint8), np.ones((15, 15))) > 0] = 90
+        Image.fromarray(drawn.image).save(tmp_path / f"data/images/{number}.png")
+        Image.fromarray(np.uint8(2) * (drawn.labels == 3)).save(
+            tmp_path / f"data/masks/{number}.png"
+        )
+
+    def steps(learner, crops, *_):
+        for number in range(40):
+            Learner.step(learner, next(crops), number / 40)
+
+    monkeypatch.setattr("scenelabel.models.recipes.tuning.fit", steps)
+    monkeypatch.setattr("scenelabel.models.recipes.tuning.CROP", (160, 128))
+    words = "train", tmp_path / "data", "--from", start, "--out", tmp_path / "model"
+    assert main([*map(str, words), "--time", "0.01"]) == 0
+    drawn = Street(3, 480, 360).draw(1)
+    found, cars = label_image(drawn.image, model=tmp_path / "model").labels == 1, drawn.labels == 8
+    assert np.sum(found & cars) > 0.4 * np.sum(found | cars)  # unrehearsed, it finds none
 
 
 def test_the_accurate_preset_is_tuned(tmp_path, capsys, monkeypatch):
