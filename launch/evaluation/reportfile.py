@@ -6,7 +6,7 @@ from itertools import count, filterfalse
 from pathlib import Path
 
 from ...stream.errors import InputError
-from ...stream.outputs.files import write_whole, writing
+from ...stream.outputs.files import whole, writing
 from .report import MARK
 
 
@@ -25,7 +25,8 @@ def write(path: Path, page: str) -> Path:
     refuse_other_file(path)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, page.encode(errors="replace"))
+    with whole(path, shared=True) as partial:
+        partial.write_bytes(page.encode(errors="replace"))
     return path
 
 

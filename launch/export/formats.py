@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import msgspec
-import numpy as np
 
-from ...models.jit import kernel
+from ...models.datasets.runs import run_lengths
 from ...stream.errors import InputError
 from ...stream.outputs.names import OBJECTS
 from .originals import frame_size, originals
@@ -126,24 +125,7 @@ def _write_lines(file: IO[bytes], lines: Iterable[str]) -> int:
 
 
 def _area(results: Results, line: Line, one: Found) -> int:
-    outside, inside = _run_totals(np.frombuffer(one.mask.counts.encode(), np.uint8))
-    if outside + inside != one.mask.size[0] * one.mask.size[1]:
+    runs = run_lengths(one.mask.counts)
+    if runs.sum() != one.mask.size[0] * one.mask.size[1]:
         raise InputError(f"{results.folder / OBJECTS} has a damaged mask in frame {line.frame}")
-    return inside
-
-
-@kernel
-def _run_totals(text: np.ndarray) -> tuple[int, int]:
-    """The pixels outside and inside a mask, from the characters of its compressed runs."""
-    totals, latest = np.zeros(2, np.int64), np.zeros(2, np.int64)
-    run = number = shift = 0
-    for character in text:
-        digit = np.int64(character) - 48
-        number |= (digit & 31) << shift
-        shift = min(shift + 5, 55)
-        if not digit & 32:
-            number -= (digit & 16) << (shift - 4)  # the sign
-            latest[run % 2] = number + latest[run % 2] * (run > 2)
-            totals[run % 2] += latest[run % 2]
-            run, number, shift = run + 1, 0, 0
-    return totals[0], totals[1]
+    return int(runs[1::2].sum())
