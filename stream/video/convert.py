@@ -8,7 +8,8 @@ from .pixels import Colours, Orientation, Rgb, Yuv
 
 PLANAR = {"yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 # Shares of red and blue in luma, by ITU-T H.273 code. Others, and untagged video, are BT.601.
-LUMA = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
+LUMA = {1: (0.2126, 0.0722), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
+BT2020, BT2020_CONSTANT_LUMINANCE = 9, 10
 
 
 class Converter:
@@ -23,6 +24,8 @@ class Converter:
         if self.orientation is None:
             self.orientation = _orientation(frame)
         aspect = 1 / self.aspect if self.orientation.transpose else self.aspect
+        if frame.colorspace == BT2020_CONSTANT_LUMINANCE:  # which FFmpeg refuses to convert
+            frame.colorspace = BT2020
         if frame.format.is_rgb or len(frame.format.components) < 3:
             image = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
             return Rgb(self.orientation.apply(np.ascontiguousarray(image)), aspect)

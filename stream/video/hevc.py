@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import cast
 
 import av
+import numpy as np
 from av.error import FFmpegError
 
 from .container import LIMITS, DamageError
@@ -51,4 +52,11 @@ def _picture(data: bytes) -> bytes:
         frames = decoder.decode(packet) + decoder.decode(None)
     except FFmpegError:
         return b""
-    return b"".join(frame.to_ndarray(format="gray").tobytes() for frame in frames)
+    return b"".join(map(_luma, frames))
+
+
+def _luma(frame: av.VideoFrame) -> bytes:
+    """As decoded, since FFmpeg cannot convert every colour space. The rows' padding is left out."""
+    plane, depth = frame.planes[0], 1 if frame.format.components[0].bits <= 8 else 2
+    rows = np.asarray(plane, np.uint8).reshape(-1, plane.line_size)
+    return rows[:, : depth * plane.width].tobytes()

@@ -58,6 +58,16 @@ def test_a_bare_hevc_stream_may_end_between_frames_but_not_within_one(film, foot
             assert len(frames) < count and "damaged" in cause
 
 
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le"])
+def test_the_end_of_hevc_is_judged_in_colours_that_ffmpeg_cannot_convert(film, footage, pixels):
+    options = {"x265-params": "qp=10:bframes=0:colormatrix=bt2020c"}
+    path = film(footage(3), "clip.hevc", "libx265", pixels, options=options)
+    assert len(list(open_source(path))) == 3
+    position, size = packet_places(path)[-1]
+    path.write_bytes(path.read_bytes()[: position + size // 2])
+    assert "cut off" in outcome(path)[1]
+
+
 def test_hevc_in_a_transport_stream_that_is_cut_between_its_packets(film, footage):
     path = film(footage(8), "clip.ts", "libx265", options={"x265-params": "qp=4:bframes=0"})
     assert len(list(open_source(path))) == 8
