@@ -67,14 +67,16 @@ class Player:
             frames = self.recording.decoded(begin)
         else:
             frames = ((entry, None) for entry in self.recording.entries(begin))
-        epoch, workers = None, self._workers
+        epoch, last_track, workers = None, 0, self._workers
         began, self._cpu = time.monotonic(), time.thread_time()
         for entry, decoded in frames:
             if entry.standing.epoch != epoch:
                 epoch = entry.standing.epoch
+                # With other settings, a rerun may have used more ids than the recorded run had.
+                seam = Seam(max(entry.standing.tracks, last_track))
                 for worker in workers.values():
                     worker.forget()
-                    worker.resume(Seam(entry.standing.tracks))
+                    worker.resume(seam)
             messages = {"decoded": decoded, "picture": entry.picture}
             messages |= self.recording.messages(entry, self._reused)
             for choice in self._choices:
@@ -83,6 +85,8 @@ class Player:
                 if choice.node == READER:
                     self._compare(entry, messages["frame"])
                 self._charge(choice.node)
+            if self.rerun:
+                last_track = max([last_track, *messages[SCENE].tracks.tolist()])
             if entry.footage.time >= start:
                 yield Played(entry, messages, time.monotonic() - began)
                 began, self._cpu = time.monotonic(), time.thread_time()

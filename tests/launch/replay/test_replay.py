@@ -4,14 +4,19 @@ import copy
 import io
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import msgpack
+import msgspec
 import pytest
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 
 from scenelabel.launch.cli import main
+from scenelabel.stream.recording.reader import Recording
+from scenelabel.stream.recording.schema import STANDING, Ending, Standing
+from scenelabel.stream.recording.writer import Recorder
 
 STORED = Path(__file__).parents[2] / "stream/recording/street-format-1.mcap"
 ROUNDS = 60
@@ -88,3 +93,20 @@ def test_forged_recordings_write_only_their_outputs_or_end_in_one_line(
         assert {path.name for path in tmp_path.iterdir()} <= {"out", "forged.mcap"}
         assert not list(tmp_path.glob("out/*.png"))
     assert set(statuses) == {0, 2}
+
+
+def test_a_rerun_that_finds_more_tracks_reuses_no_id_after_a_resume(tmp_path, monkeypatch):
+    def resumed(entry):  # at the second frame, by a run that had found nothing
+        standing = Standing(min(entry.index, 1), 0, 0)
+        return replace(entry, stored=entry.stored | {STANDING: msgspec.msgpack.encode(standing)})
+
+    monkeypatch.setattr("scenelabel.launch.cli.ONE_THREAD", {})
+    monkeypatch.chdir(tmp_path)
+    with Recording(STORED) as stored:
+        Recorder(Path("a.mcap"), stored.header, map(resumed, stored.entries())).close(
+            Ending(True, 0)
+        )
+    assert main(["replay", "a.mcap", "--out", "out", "--from", "crf", "--save", "objects"]) == 0
+    lines = map(json.loads, Path("out/objects.jsonl").read_text().splitlines())
+    before, after, *_ = ([one["track"] for one in line["objects"]] for line in lines)
+    assert max(before) < min(after)
