@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from scenelabel.launch.api import InputError, label_source, subscribe
+from scenelabel.launch.bench import FEWEST_FRAMES
 from scenelabel.stream.recording.reader import Recording
 
 PASSWORD = "hunter2-secret"
@@ -203,11 +204,11 @@ def test_an_rtsp_recording_is_relabelled_the_same(camera, watched, start, finish
 
 @pytest.mark.integration
 def test_rtsp_from_python_and_bench(camera, start, finish):
-    results = list(label_source(camera.url, frames=7))
-    assert len(results) == 7 and results[0].frame == 0
-    said, _ = finish(start("bench", camera.url, "--duration", 3, "--json", *SMALL))
+    first, *_ = label_source(camera.url, duration=0.2)  # which must end
+    assert first.frame == 0
+    said, _ = finish(start("bench", camera.url, "--frames", FEWEST_FRAMES, "--json", *SMALL))
     report = json.loads(said)
-    assert report["frames"] + report["dropped"] > 30 and PASSWORD not in said
+    assert report["frames"] == FEWEST_FRAMES and "dropped" in report and PASSWORD not in said
     with pytest.raises(InputError, match="401") as refusal:
         next(label_source(camera.url.replace(PASSWORD, "wrong-secret")))
     assert "secret" not in str(refusal.value)

@@ -8,6 +8,17 @@ from scenelabel.launch.api import subscribe
 from scenelabel.stream.recording.reader import Recording
 
 SMALL = ("--set", "reader.height=176")
+# The last frame is published again and again, until this file says that a subscriber has come.
+UNTIL_HEARD = """
+import os, time
+from scenelabel.stream.broadcast import Broadcast
+def send(self, parts, send=Broadcast.send):
+    send(self, parts)
+    while parts['picture'].number == {last} and not os.path.exists({heard!r}):
+        time.sleep(0.01)
+        send(self, parts)
+Broadcast.send = send
+"""
 
 
 def results(out):
@@ -48,12 +59,17 @@ def test_the_crf_runs_again_without_the_network(original, start, finish, customi
 
 
 @pytest.mark.integration
-def test_a_published_replay_keeps_the_recorded_pace(original, start, finish, tmp_path):
-    name = f"replay-{os.getpid()}"
-    replay = start("replay", original, "--publish", name, "--save", "objects", cwd=tmp_path)
-    times = [result.time for result in subscribe(name, wait=280)]
+def test_a_published_replay_keeps_the_recorded_pace(original, start, finish, customised, tmp_path):
+    name, heard, times = f"replay-{os.getpid()}", tmp_path / "heard", []
+    last = json.loads((original / "objects.jsonl").read_text().splitlines()[-1])["frame"]
+    env = customised(UNTIL_HEARD.format(last=last, heard=str(heard)))
+    words = ("--publish", name, "--save", "objects")
+    replay = start("replay", original, *words, cwd=tmp_path, env=env)
+    for result in subscribe(name, wait=280):
+        heard.touch()
+        times.append(result.time)
     finish(replay)
-    (out,) = tmp_path.iterdir()
+    (out,) = tmp_path.glob("*-replayed")
     assert record_of(out)["timings"]["total_s"] > 1.8 and times == sorted(times) != []
 
 
