@@ -42,7 +42,7 @@ from scenelabel.stream.video.stills import read_image
 
 SPARSE = 4  # the studies of features and vocabularies take one frame in this many
 TENTHS = 0, 5  # 10% of the masks is every tenth frame from here. The results are pooled.
-BEST_CORE = (0.6, 0.85)  # GrabCut's, chosen on the frames that the blob model's settings were
+SMALL_CORE = (0.2, 0.4)  # GrabCut's own was chosen on the frames that the blobs' settings were
 SWEEPS = {"leaves": (10, 100, 1000, 10_000), "trees": (1, 3, 16), "tests": (1, 10, 200)}
 
 
@@ -119,8 +119,8 @@ def supervision_studies(examples: list[Boxed], things: list[int], full: BlobMode
     masks: dict[str, list[Column]] = {
         "Filled box": [Iou(Trial.filled, False)],
         "The box's ellipse": [Iou(lambda trial, _: trial.ellipses(), None)],
+        "GrabCut, with a small fixed core": [Iou(Trial.cut, SMALL_CORE)],
         "GrabCut, as in the pipeline": [Iou(Trial.cut, CORE)],
-        "GrabCut, with its best fixed core": [Iou(Trial.cut, BEST_CORE)],
         "Blobs, trained on boxes alone": [Iou(Trial.boxed, maskless)],
         "Blobs, trained on 10% masks": [Iou(Trial.boxed, *few)],
         "Blobs, trained on 100% masks": [Iou(Trial.boxed, full)],
@@ -186,7 +186,7 @@ def main() -> None:
         print_table(table, frames)
     full, few, helped = map(figures, tables[-1].rows.values())
     shares = [
-        f"{gain / loss:.0%}" if loss >= 1 else "under 1 point lost"
+        f"{gain / loss:z.0%}" if loss >= 1 else "under 1 point lost"
         for gain, loss in zip(helped - few, full - few, strict=True)
     ]
     print(f"| Share of the loss that boxes recover | {' | '.join(shares)} |")

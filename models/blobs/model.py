@@ -13,7 +13,7 @@ from ..archive import checked, read_archive, write_archive
 from ..jit import kernel
 from .kmeans import KMeans
 from .outlines import Outlines
-from .trees import Tree, Trees
+from .trees import LEAF, Trees
 
 FILE, FORMAT = "blobs.npz", 1
 SMOOTHING = 1.0  # patches added to each word of each category, on average
@@ -82,11 +82,10 @@ class BlobModel:
 
 def blank_model(things: Sequence[int]) -> BlobModel:
     """A model that has seen nothing: its one word is no evidence for anything."""
-    leaf = Trees([Tree(np.zeros(1, np.uint16), np.zeros(1, np.uint8), np.zeros(1, bool))])
     counts = np.zeros((1, 2 * len(things) + 1), np.uint32)
     areas = np.zeros(len(things) + 1, np.uint64)
-    outlines = Outlines(leaf, np.zeros((1, len(things) + 1, 2), np.uint32))
-    return BlobModel(np.array(things, np.uint8), leaf, counts, areas, outlines)
+    outlines = Outlines.flat(len(things))
+    return BlobModel(np.array(things, np.uint8), Trees([LEAF]), counts, areas, outlines)
 
 
 def category_table(things: np.ndarray) -> np.ndarray:

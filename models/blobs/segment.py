@@ -16,7 +16,7 @@ from .sampler import SWEEPS, Chain, from_boxes, from_patches
 
 HELD = Weights(words=3.0, colour=1.2, position=1.0, gamma=0.8, bias=2.0, outline=1.6)
 FREE = Weights(words=1.5, colour=0.3, position=1.0, gamma=2.0, bias=1.2, rarity=0.4)
-PIXEL_OUTLINE = 0.4  # what a nat of a held blob's outline adds to its probability at a pixel
+SURE = 0.75  # nats that a pixel gains when a held blob always takes it, and loses when never
 MARGIN, LEAST_MARGIN = 0.25, 3  # where boxes' background colours are taken: in sides, and in cells
 FEWEST_PATCHES = 8  # for a free blob to count as an object
 EVEN_EVIDENCE = 1.0  # a free blob with this mean evidence scores one half
@@ -60,10 +60,10 @@ class View:
         chain.blobs.outlines[1:] = model.outlines.log_odds(self.patches, boxes, categories)
         posterior, figures = chain.run(HELD, hold=True), []
         for blob, window in enumerate(windows, 1):
-            # A small box's outline is finer than the grid, so it also has a say at the pixels.
-            figure = posterior.figure(blob, window, size)
-            finer = cv2.resize(255 * PIXEL_OUTLINE * chain.blobs.outlines[blob], figure.shape[::-1])
-            figures.append(cv2.add(figure, finer, dtype=cv2.CV_8U))
+            # The outline is finer than the grid in a small box, and the draws are too sure.
+            drawn = posterior.figure(blob, window, size) * np.float32(2 / 255) - 1
+            odds = cv2.resize(chain.blobs.outlines[blob], drawn.shape[::-1]) + SURE * drawn
+            figures.append(cv2.convertScaleAbs(255 / (1 + cv2.exp(-odds))))
         return windows, figures
 
     def search(

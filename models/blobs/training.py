@@ -38,8 +38,8 @@ class Sample(NamedTuple):
 def train(examples: Iterable[Example], things: Sequence[int], seed: int = 0) -> BlobModel:
     """Learn the class ids `things`. All else, unlabelled pixels included, is background.
 
-    The same arguments give the same model. A sequence's frames are taken one at a time, twice.
-    The trees take up to 10 s of CPU, and each frame about 50 ms.
+    The same arguments give the same model. A sequence's frames are taken one at a time, and
+    again for each round of the outlines. A frame takes about 0.3 s of CPU.
     """
     frames = examples if isinstance(examples, Sequence) else list(examples)
     if not frames:

@@ -24,6 +24,9 @@ class Tree(NamedTuple):
     splits: np.ndarray  # (nodes,) bool: the children of the k-th split are nodes 2k + 1 and 2k + 2
 
 
+LEAF = Tree(np.zeros(1, np.uint16), np.zeros(1, np.uint8), np.zeros(1, bool))  # with one word
+
+
 class Trees:
     def __init__(self, trees: list[Tree]) -> None:
         self.trees = trees

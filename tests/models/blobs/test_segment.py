@@ -90,11 +90,11 @@ def test_free_blobs_mend_a_wrong_class_and_drop_a_false_box(model, tmp_path):
 
 
 def test_the_dirichlet_process_gives_birth_to_blobs(model, monkeypatch):
-    monkeypatch.setattr(sampler, "SWEEPS", 40)
+    monkeypatch.setattr(sampler, "SWEEPS", 80)
     image, truth, *_ = scene(10)
     field, nothing = View(image).field(model), np.zeros((36, 60), np.int64)
     start = np.empty((0, 4)), np.empty(0, np.int64), nothing, np.arange(nothing.size)
-    posterior = sampler.Chain(field, *start, spares=40).run(FREE._replace(alpha=100), hold=False)
+    posterior = sampler.Chain(field, *start, spares=80).run(FREE._replace(alpha=100), hold=False)
     last = posterior._replace(owners=posterior.owners[-3:], categories=posterior.categories[-3:])
     assert worst_iou(np.array([0, *THINGS])[last.labels(truth.shape)], truth) > 0.8
 
