@@ -20,6 +20,7 @@ MAX_ID = 65535
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # Recognised only to be refused: on a few names, a guess is too weak to read by.
 _LOOKALIKES = ("cp1251", "gb18030", "cp932", "cp949", "mac-roman")
+_MARGIN = 1.5  # by which they must lead: a curly apostrophe is a letter in MacRoman
 
 _COLUMNS = {
     "id": ("id", "index", "value", "pixelvalue", "classid", "labelid", "cityscapesid"),
@@ -79,10 +80,11 @@ def read_text(path: Path) -> str:
     guesses = chardet.detect_all(
         data, True, max_bytes=MAX_BYTES, include_encodings=among, compat_names=False
     )
-    best = max(guesses, key=lambda one: (one["confidence"], one["encoding"] in _ENCODINGS))
-    with suppress(UnicodeError):
-        if best["encoding"] in _ENCODINGS:
-            return data.decode(best["encoding"])
+    least = max(one["confidence"] for one in guesses) / _MARGIN
+    for one in guesses:  # the likeliest first
+        with suppress(UnicodeError):
+            if one["encoding"] in _ENCODINGS and one["confidence"] >= least:
+                return data.decode(one["encoding"])
     raise InputError(f'{path} is not UTF-8 text: save it as that (in Excel, "CSV UTF-8")')
 
 

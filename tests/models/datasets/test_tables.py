@@ -25,6 +25,13 @@ def test_a_table_as_spreadsheets_save_it(folder, saved):
     assert read_table(folder.put("classes.csv", saved)) == ROWS
 
 
+@pytest.mark.parametrize("names", ["driver\u2019s bus", "sign\u2013post kid\u2019s"])
+def test_western_punctuation_is_no_other_code_page(folder, names):
+    text = "name\r\n" + "\r\n".join(names.split())
+    rows = read_table(folder.put("classes.csv", text.encode("cp1252")))
+    assert [row.name for row in rows] == names.split()
+
+
 @pytest.mark.parametrize(
     ("codec", "names"),
     [
