@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ...models.datasets.dataset import Item
 from ...models.deadline import Deadline
 from ...models.recipes.frames import Frames
 from ...stream.errors import InputError
@@ -24,7 +25,8 @@ COSTS = {
 }
 DOUBLING = 100  # classes that make those seconds twice as many
 STARTING, TORCH_LOADING = 1, 6  # seconds
-FRAME_CHECKING, PIXEL_CHECKING = 1e-3, 1e-8  # seconds
+FRAME_CHECKING = 1e-3  # seconds
+DECODING, PAINTING = 1e-8, 2e-9  # more, for each pixel of a mask file or a frame with outlines
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Budget:
         """Before any slow work."""
         items = self.frames.masked + self.frames.boxed + self.frames.held_out
         with open_image(items[0].image) as image:
-            checking = len(items) * (FRAME_CHECKING + PIXEL_CHECKING * math.prod(image.size))
+            pixels = math.prod(image.size)
+        checking = sum(FRAME_CHECKING + pixels * self._per_pixel(item) for item in items)
         loading = STARTING + TORCH_LOADING * bool(
             {"forest", "teacher", "student", "graphs"} & {*parts}
         )
@@ -50,6 +53,12 @@ class Budget:
         """For the first of the parts. What it leaves goes to the others."""
         shares = [COSTS[part][0] for part in waiting]
         return whole.less(self._reserved(waiting)).share(shares[0] / sum(shares))
+
+    def _per_pixel(self, item: Item) -> float:
+        if item.mask not in (None, item.boxes):
+            return DECODING
+        drawn = self.frames.dataset.drawn.get(item.image)
+        return PAINTING if drawn and drawn.regions else 0
 
     def _reserved(self, parts: list[str]) -> float:
         growth = 1 + len(self.frames.classes) / DOUBLING

@@ -95,6 +95,18 @@ def test_a_time_that_cannot_be_kept_is_refused_with_the_least_that_can(train):
     assert train("--time", "0.1", "--only", "blobs") == 0
 
 
+def test_large_photos_with_only_boxes_need_no_time_for_masks_to_be_read(train):
+    train.data = train.data.with_name("boxes")
+    for folder in ("images", "labels"):
+        (train.data / folder).mkdir(parents=True)
+    Image.new("1", (4000, 3000)).save(photo := train.data.with_name("photo.png"))
+    for number in range(150):
+        (train.data / f"images/{number}.png").hardlink_to(photo)
+        (train.data / f"labels/{number}.txt").write_text("0 0.5 0.5 0.2 0.2")
+    train("--time", "0.2", "--only", "masks", stop_at="masks")
+    assert "Making masks" in train.error
+
+
 def test_a_part_leaves_the_later_ones_their_least(train, monkeypatch):
     """Each part here takes all that it is allowed, and then its least."""
     now = [deadline.time.monotonic()]
