@@ -113,7 +113,7 @@ class Dataset:
                 elif item.mask:
                     census.add_labels(self.labels(item))
                 elif drawn and drawn.regions:
-                    self.regions(item)
+                    census.add_labels(self.regions(item))
                 if found := self.boxes(item):
                     names = drawn.names if drawn else []
                     census.add_boxes(photo, found[1], sum(name in self.box_ids for name in names))

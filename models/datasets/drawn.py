@@ -1,7 +1,7 @@
 """One image's objects in the form that every format is read into, and the checks of their parts."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from ...stream.errors import InputError
 from .names import tidy
-from .shapes import Shape
+from .shapes import Shape, is_box
 
 Box = tuple[float, float, float, float]
 
@@ -34,6 +34,7 @@ class Drawn:
     names: list[str] = field(default_factory=list)
     outlined: list[bool] = field(default_factory=list)  # whether each box has a region
     regions: list[Region] = field(default_factory=list)
+    doubtful: dict[int, Region] = field(default_factory=dict)  # by box: those that look like one
 
     @property
     def bare(self) -> list[str]:
@@ -44,13 +45,23 @@ class Drawn:
         self, name: str, box: Box, shape: Shape | None = None, layer: float = 0, crowd: bool = False
     ) -> None:
         """A crowd has pixels, but no box."""
+        area = (box[2] - box[0]) * (box[3] - box[1])
+        order, sure = (layer, -area), shape is not None and not is_box(shape)
+        if shape and sure:
+            self.regions.append(Region(name, shape, order))
+        elif shape and not crowd:
+            self.doubtful[len(self.boxes)] = Region(name, shape, order)
         if not crowd:
             self.boxes.append(box)
             self.names.append(name)
-            self.outlined.append(shape is not None)
-        if shape:
-            area = (box[2] - box[0]) * (box[3] - box[1])
-            self.regions.append(Region(name, shape, (layer, -area)))
+            self.outlined.append(sure)
+
+    def trust(self, names: Collection[str]) -> None:
+        """Take the parallelograms of these classes for outlines."""
+        for index, region in self.doubtful.items():
+            if region.name in names:
+                self.regions.append(region)
+                self.outlined[index] = True
 
     def paint(self, labels: np.ndarray, ids: Mapping[str, int]) -> None:
         """The regions that have an id, on (H, W) uint8 labels of the size that was drawn on."""

@@ -85,6 +85,9 @@ def open_dataset(root: Path | str, classes: list[LabelClass] | None = None) -> D
         notes.append(f"Boxes of none of the classes are left out: {few(left, 12)}")
     if masks and layout in (CITYSCAPES, KITTI):
         box_ids |= _instance_ids(meaning.table, masks[0], classes)
+    stuff = shaped - {name for name, label in region_ids.items() if classes[label].thing}
+    for one in drawn.values():
+        one.trust(stuff)  # nobody boxes a road
     outlined = _outlined(contents, box_ids) if shaped else frozenset[Path]()
     if not masks:  # so all that lies outside the objects is background
         region_ids = {row.name: label for row, label in zip(meaning.table, labels, strict=True)}
@@ -116,8 +119,9 @@ def _outlined(contents: Contents, box_ids: Collection[str | int]) -> frozenset[P
     items = (item for own in contents.splits.values() for item in own)
     own = {one.image: drawn[one.image] for one in items if not one.mask and one.image in drawn}
     bare = {image for image, one in own.items() if any(name in box_ids for name in one.bare)}
-    # Among frames with only boxes, empty ones alone would be poor masks to learn from.
-    return frozenset(image for image in own.keys() - bare if own[image].regions or not bare)
+    whole = frozenset(image for image in own.keys() - bare if own[image].regions)
+    # Empty frames go with the majority: among boxes, they would be poor masks to learn from.
+    return whole if len(bare) > len(whole) else frozenset(own.keys() - bare)
 
 
 def _table_file(roots: list[Path], places: dict[str, Place]) -> Path | None:

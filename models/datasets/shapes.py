@@ -53,14 +53,18 @@ Shape = Polygons | Bitmap
 
 
 def polygons(parts: Sequence[Sequence[float]], shares: bool = False) -> Polygons | None:
-    """None if they have no area, or are only a box, as converters and YOLO's turned boxes are."""
+    """None if they have no area."""
     if any(len(part) % 2 for part in parts):
         raise ValueError("a polygon has an x with no y")
     kept = [array("d", part) for part in parts if len(part) >= 6]
-    return Polygons(kept, shares) if len(kept) > 1 or (kept and not _is_box(kept[0])) else None
+    return Polygons(kept, shares) if kept else None
 
 
-def _is_box(part: Sequence[float]) -> bool:
+def is_box(shape: Shape) -> bool:
+    """Whether it is a parallelogram, as the boxes of converters and YOLO's turned boxes are."""
+    if isinstance(shape, Bitmap) or len(shape.parts) > 1:
+        return False
+    (part,) = shape.parts
     if len(part) - 2 * (part[:2] == part[-2:]) != 8:
         return False
     a, b, c, d = map(complex, part[:8:2], part[1:8:2])

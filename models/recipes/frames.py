@@ -103,7 +103,7 @@ class Frames:
         unseen = self.dataset.check(self.held_out)
         for item in self.masked + self.boxed + self.held_out:
             _refuse_truncated(item.image)
-        if self.boxed and not self.boxed_things:
+        if self.guessed and not self.boxed_things:
             raise InputError("some frames have only boxes, and no box is of a class among --things")
         if self.boxed and len(self.boxed_things) == len(names):
             raise InputError("every class has boxes: add one for the background")
@@ -137,7 +137,7 @@ class Frames:
     def background(self) -> int | None:
         """The class of all that lies outside the boxes, unless masks can tell several apart."""
         others = [label for label in range(len(self.classes)) if label not in self.boxed_things]
-        if not self.survey.pixels.any():  # the rest are things whose boxes go unused
+        if not self.masked:  # the rest are things whose boxes go unused
             others = [label for label in others if not self.dataset.classes[label].thing][:1]
         return others[0] if len(others) == 1 else None
 

@@ -160,3 +160,24 @@ def test_an_outline_is_the_users_label_and_is_never_guessed(masks, data, tmp_pat
     assert whole.labels[[3, 9]][:, [11, 17, 27]].tolist() == [[1, rest, rest], [rest] * 3]
     assert mixed.labels[[3, 9]][:, [11, 17, 27]].tolist() == [[1, rest, 2], [rest, rest, 2]]
     assert len(whole.boxes) == len(mixed.boxes) == 2
+
+
+def road_for_boat(coco):
+    coco["categories"][0]["name"] = "road"
+    for one in coco["annotations"][::2]:
+        one["segmentation"] = [[10, 2, 18, 2, 10, 10]]
+
+
+def test_outlines_beside_boxes_count_as_shown(data):
+    annotate(data, road_for_boat)
+    frames = Frames.of(open_dataset(data), None)
+    assert not frames.masked and frames.shown.all() and frames.background == 0
+
+
+def test_outlines_beside_mask_files_need_no_thing(data):
+    annotate(data, road_for_boat)
+    annotate(data, lambda coco: coco.update(annotations=coco["annotations"][::2]))
+    (data / "masks").mkdir()
+    Image.new("L", SHAPE[::-1]).save(data / "masks/2.png")
+    (data / "classes.csv").write_text("name,thing\nsea,no\nroad,no")
+    assert "3 with masks, 0 with only boxes" in Frames.of(open_dataset(data), None).check()[0]

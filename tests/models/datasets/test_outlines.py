@@ -135,6 +135,24 @@ def test_a_box_is_no_outline_however_it_is_written(folder, name, content):
     assert item.mask is None and len(dataset.boxes(item, bare=True)[0]) == 1
 
 
+@pytest.mark.parametrize("name", ["road", "void"])
+def test_four_corners_outline_what_is_no_thing(folder, name):
+    slanted = [24, 0, 28, 0, 30, 20, 26, 20]
+    objects = (name, [CORNERS]), (name, [slanted]), ("car", [[0, 0, 3, 0, 0, 3]])
+    dataset, item, _ = read(folder, "a.json", coco(*objects))
+    labels = dataset.labels(item)
+    assert labels[10, 27] == labels[10, 5] != labels[19, 24] == 0
+
+
+@pytest.mark.parametrize(("outlines", "boxes"), [(2, 1), (1, 2)])
+def test_empty_frames_are_masks_unless_most_frames_have_boxes(folder, outlines, boxes):
+    lines = ["", *["0 0.1 0.1 0.9 0.1 0.5 0.9"] * outlines, *["0 0.5 0.5 0.2 0.2"] * boxes]
+    for number, line in enumerate(lines):
+        folder.images(f"images/{number}.jpg")
+        folder.put(f"labels/{number}.txt", line)
+    assert bool(folder.open()[0].split("all")[0].mask) == (outlines > boxes)
+
+
 def test_a_crowd_has_pixels_and_no_box(folder):
     dataset, item, survey = read(folder, "a.json", coco(("ped", compressed(ELL), {"iscrowd": 1})))
     np.testing.assert_array_equal(dataset.labels(item), ELL)
