@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ...stream.errors import InputError
+from ..images import check_image
 from ..jit import kernel
 
 # These are part of the model's file format.
@@ -25,8 +25,7 @@ class Patches:
     """An image's patches. Patch y * columns + x is centred on the pixels of grid cell y, x."""
 
     def __init__(self, image: np.ndarray) -> None:
-        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-            raise InputError(f"an image must be (H, W, 3) uint8, not {image.dtype} {image.shape}")
+        check_image(image)
         self.size = height, width = image.shape[:2]  # of the source
         zoom = min(HEIGHT / height, 1) / STRIDE
         self.shape = rows, columns = max(round(height * zoom), 1), max(round(width * zoom), 1)
