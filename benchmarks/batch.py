@@ -3,7 +3,8 @@
 python benchmarks/batch.py VIDEO [--copies 8]
 
 VIDEO is a clip of some seconds. The short clips are copies of it, and the long video is those
-copies end to end, so both have the same frames. Each run's time includes its start-up. Linux only.
+copies end to end, so both have the same frames. Each run's time includes its start-up, and a
+batch's figures are those of its median run. Linux only.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from typing import NamedTuple
 import av
 
 SCRIPT = "import sys; from scenelabel.launch.cli import main; sys.exit(main())"
+ROUNDS = 3  # a shared machine's speed drifts by a tenth, so the batches take turns
 
 
 class Cost(NamedTuple):
@@ -60,16 +62,19 @@ def main() -> None:
     parser.add_argument("--copies", type=int, default=8)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        scratch, costs = Path(name), {}
+        scratch = Path(name)
         long, clips = scratch / "long.mp4", [scratch / f"{n}.mp4" for n in range(arguments.copies)]
         hours = join(arguments.video, len(clips), long) / 3600
         for clip in clips:
             shutil.copyfile(arguments.video, clip)
         cost(2, ("label", long, "--frames", 2, "--out", scratch / "compiled"))
-        for kind, sources in (("clips", clips), ("long", [long])):
-            for cores in (1, 2):
-                out = scratch / f"{kind}-{cores}"
-                costs[kind, cores] = cost(cores, ("batch", *sources, "--out", out))
+        runs = {(kind, cores): [] for kind in ("clips", "long") for cores in (1, 2)}
+        for _ in range(ROUNDS):
+            for (kind, cores), taken in runs.items():
+                shutil.rmtree(out := scratch / f"{kind}-{cores}", ignore_errors=True)
+                sources = clips if kind == "clips" else [long]
+                taken.append(cost(cores, ("batch", *sources, "--out", out)))
+        costs = {key: sorted(taken)[ROUNDS // 2] for key, taken in runs.items()}
         labels = [("label", clip, "--out", clip.with_suffix("")) for clip in clips]
         costs["label", 2] = cost(2, *labels)
         results = scratch / "long-1/long"
