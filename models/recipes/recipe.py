@@ -32,26 +32,34 @@ class Recipe:
 
     def masks(self, deadline: Deadline) -> list[str]:
         """For as many of the frames with only boxes as there is time for. Corrections stay."""
-        from ..blobs import weak
-
         frames, work = self.frames, self.shop.work
         corrected = guesses.corrected(self.shop.out, frames.guessed, frames.classes)
         wanted = [one for one in spread(frames.guessed) if one not in corrected]
         waiting = [one for one in wanted if not guesses.mask_path(work, one).exists()]
         most = deadline.share(0.3).affords(BLOB_LEARNING, FEWEST_FRAMES, MOST_FRAMES // 4)
         known = self.read(thinned(frames.known, most), deadline.share(0.1))
+        if waiting:
+            self._guess(waiting, known, most, deadline)
+        left = sum(not guesses.mask_path(work, one).exists() for one in waiting)
+        guesses.install(work, self.shop.out, wanted, frames.classes)
+        made = f"{len(frames.guessed) - left} of {len(frames.guessed)} frames with only boxes"
+        return [*described(known), f"{made}, whose masks are model-labelled"]
+
+    def _guess(
+        self, items: list[Item], known: list[Example], most: int, deadline: Deadline
+    ) -> None:
+        """The model learns from the `known` frames, or else from the boxes of `most` others."""
+        from ..blobs import weak
+
+        frames, work = self.frames, self.shop.work
         boxed = [] if known else [frames.boxed_frame(one) for one in thinned(frames.guessed, most)]
-        model, left = weak.first_model(known, boxed, frames.boxed_things), len(waiting)
-        with tqdm(waiting, "Masks from boxes", unit="frame", disable=None) as bar:
+        model = weak.first_model(known, boxed, frames.boxed_things)
+        with tqdm(items, "Masks from boxes", unit="frame", disable=None) as bar:
             for item in deadline.within(bar, FEWEST_FRAMES):
                 image, boxes, classes = frames.boxed_frame(item)
                 labels = frames.with_outlines(item, weak.mask(model, image, boxes, classes))
                 guesses.write(work, item, Example(image, labels, boxes, classes), frames.classes)
                 self.shop.note_time()
-                left -= 1
-        guesses.install(work, self.shop.out, wanted, frames.classes)
-        made = f"{len(frames.guessed) - left} of {len(frames.guessed)} frames with only boxes"
-        return [*described(known), f"{made}, whose masks are model-labelled"]
 
     def blobs(self, deadline: Deadline) -> list[str]:
         from ..blobs.training import train
